@@ -1,0 +1,1 @@
+"""Running one agent's protocol. Nothing here can see the game, or knows Ray."""

@@ -1,0 +1,86 @@
+"""Holding a protocol to the rules, and blaming the line that breaks them."""
+
+import traceback
+from collections.abc import Callable, Generator
+from pathlib import Path
+from types import FrameType, GeneratorType
+from typing import Any
+
+import numpy as np
+
+from rayagents.plan import FOREVER, Moves, Plan, Stage
+from rayagents.protocols.definition import Steps
+from rayagents.sources import PACKAGE
+
+MOST_LISTENED = 1 << 32
+
+
+class Fault(Exception):
+    """What a protocol did wrong, and where. Whoever runs the game adds who and when."""
+
+    def __init__(self, file: str, line: int | None, deed: str):
+        super().__init__(f"{file}, line {line}", deed)
+
+
+def checked(start: Callable[[], Any], function: Callable[..., Any], arms: int) -> Steps[None]:
+    """Play the generator that `start` makes, passing on only plans that can be played."""
+    code, frame = function.__code__, None
+    try:
+        script = start()
+        if not isinstance(script, Generator):
+            raise Fault(code.co_filename, code.co_firstlineno, "yields no plans")
+        frame = getattr(script, "gi_frame", None)
+        plan = next(script)
+        while True:
+            if deed := _objection(plan, arms):
+                raise Fault(*_blame(_suspended(script), function), deed)
+            plan = script.send((yield plan))
+    except Fault:
+        raise
+    except StopIteration:
+        deed = "returned before the horizon (end with `yield commit(arm)`)"
+        raise Fault(*_blame([(frame, frame.f_lineno)] if frame else [], function), deed) from None
+    except (Exception, SystemExit) as error:
+        place = _blame(list(traceback.walk_tb(error.__traceback__)), function)
+        raise Fault(*place, f"raised {type(error).__name__}: {error}") from None
+
+
+def _objection(plan: Any, arms: int) -> str | None:
+    if type(plan) is not Plan:
+        return f"yielded {_brief(plan)}, which is not a Plan"
+    stage, moves, rewards, until_alone, phase, rank, players, active, restart, limit, _ = plan
+    if type(stage) is not Stage or type(moves) is not Moves:
+        return "yielded a Plan that does not start with a Stage and then its moves"
+    if moves.highest_arm >= arms:
+        return f"pulled arm {moves.highest_arm}, but the arms are 0 to {arms - 1}"
+    total = phase + rank + players + active + restart + rewards + until_alone
+    if not isinstance(total + limit, int | np.integer) or not -FOREVER < total < FOREVER:
+        return "yielded a Plan whose labels or limit are not whole numbers"
+    if not moves.rounds or limit < 1:
+        return "yielded an empty plan"
+    if moves.listened > MOST_LISTENED < limit:
+        return f"asked for more than {MOST_LISTENED:,} collision bits in one plan"
+    if rewards and until_alone:
+        return "asked for the rewards of a plan that runs until it is alone"
+    return None
+
+
+def _brief(value: object) -> str:
+    return "bare moves" if isinstance(value, Moves) else repr(value)[:60]
+
+
+def _suspended(script: Any) -> list[tuple[FrameType, int]]:
+    frames = []
+    while isinstance(script, GeneratorType) and script.gi_frame:
+        frames.append((script.gi_frame, script.gi_frame.f_lineno))
+        script = script.gi_yieldfrom
+    return frames
+
+
+def _blame(frames: list[tuple[FrameType, int]], function: Callable[..., Any]) -> tuple[str, int]:
+    """The innermost line of the protocol's own file; else of any file outside this package."""
+    code = function.__code__
+    places = [(frame.f_code.co_filename, line) for frame, line in reversed(frames)]
+    own = [place for place in places if place[0] == code.co_filename]
+    outside = [place for place in places if not Path(place[0]).is_relative_to(PACKAGE)]
+    return (own or outside[-1:] or [(code.co_filename, code.co_firstlineno)])[0]

@@ -1,0 +1,1 @@
+"""The arms, the collision resolver and the ledger. Nothing here knows Ray or any protocol."""

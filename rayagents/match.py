@@ -1,0 +1,142 @@
+"""Bringing agents and the arm server together. Every engine plays its games through here.
+
+These are generators: while they play they yield how many games' worth of work is done, and at the
+end they return what the ledgers say.
+"""
+
+import time
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from rayagents.agents.checks import Fault
+from rayagents.agents.seat import Briefing, Complaint, Messages, Seat
+from rayagents.agents.steps import bad_step, compiled_step, fault_in
+from rayagents.cell import Cell
+from rayagents.errors import ProtocolError
+from rayagents.game.ledger import close_ledger
+from rayagents.game.reactive import ReactiveGame
+from rayagents.game.server import ArmServer
+from rayagents.outcome import Outcome
+
+Ask: TypeAlias = Callable[[dict[int, Messages]], Sequence[Messages | Complaint]]
+"""Carries feedback to some seats, and returns their answers in the same order."""
+
+
+class Played(NamedTuple):
+    outcomes: list[Outcome]
+    game_bytes: int
+    """The most memory that the server held for one game."""
+
+
+Playing: TypeAlias = Generator[float, None, Played]
+
+
+def briefing(cell: Cell, runs: Sequence[int], seat: int, lockstep: bool = False) -> Briefing:
+    protocol, instance = cell.protocol, cell.instance
+    told = {"arms": instance.arms}
+    if "horizon" in protocol.asks_for and not protocol.anytime:
+        told["horizon"] = instance.horizon
+    if "players" in protocol.asks_for:
+        told["players"] = instance.players
+    seeds = [instance.stream_seed(run, "choices", seat) for run in runs]
+    return Briefing(protocol, told, seeds, lockstep)
+
+
+def play_together(cell: Cell, runs: Sequence[int], ask: Ask) -> Playing:
+    """Play games side by side, so that one call to a seat serves them all."""
+    started, instance, traits = time.perf_counter(), cell.instance, cell.protocol.traits
+    servers = [ArmServer(instance, run, traits.senses_draws) for run in runs]
+    plans: dict[int, list[bytes]] = {game: [] for game in range(len(runs))}
+    feedback = {seat: dict.fromkeys(plans, b"") for seat in range(instance.players)}
+
+    while plans:
+        seats = sorted(feedback.items())
+        for (seat, _), answer in zip(seats, ask(dict(seats)), strict=True):
+            if isinstance(answer, Complaint):
+                game, place, deed = answer
+                raise _breach(cell, runs[game], seat, servers[game].round, place, deed)
+            for game, plan in answer.items():
+                plans[game].append(plan)
+
+        feedback, submitted, plans, rounds = {}, plans, {}, 0
+        for game, games_plans in submitted.items():
+            server = servers[game]
+            for seat, heard in server.exchange(games_plans):
+                feedback.setdefault(seat, {})[game] = heard
+            if server.round < instance.horizon:
+                plans[game] = []
+                rounds += server.round
+        yield len(runs) - len(plans) + rounds / instance.horizon
+
+    outcomes = [close_ledger(server.ledger, traits.commits) for server in servers]
+    seconds = (time.perf_counter() - started) / len(runs)
+    game_bytes = max(server.nbytes for server in servers)
+    return Played([outcome._replace(seconds=seconds) for outcome in outcomes], game_bytes)
+
+
+def play_here(cell: Cell, runs: Sequence[int], lockstep: bool = False) -> Playing:
+    """Play games one after another, wholly in this process."""
+    outcomes, game_bytes = [], 0
+    for finished, run in enumerate(runs):
+        if cell.protocol.layout and not lockstep:
+            game = _play_reactive(cell, run)
+        else:
+            game = play_together(cell, [run], seated_here(cell, [run], lockstep))
+        try:
+            while True:
+                yield finished + next(game)
+        except StopIteration as end:
+            outcomes += end.value.outcomes
+            game_bytes = max(game_bytes, end.value.game_bytes)
+    return Played(outcomes, game_bytes)
+
+
+def seated_here(cell: Cell, runs: Sequence[int], lockstep: bool = False) -> Ask:
+    seats = [Seat(briefing(cell, runs, seat, lockstep)) for seat in range(cell.instance.players)]
+    return lambda feedback: [seats[seat].answer(heard) for seat, heard in feedback.items()]
+
+
+def finish(playing: Playing) -> Played:
+    """Play to the end, with no interest in progress."""
+    try:
+        while True:
+            next(playing)
+    except StopIteration as end:
+        return end.value
+
+
+def _play_reactive(cell: Cell, run: int) -> Playing:
+    protocol, instance = cell.protocol, cell.instance
+    assert protocol.layout
+    try:
+        step = compiled_step(protocol)
+    except Fault as fault:
+        raise _breach(cell, run, 0, 0, *fault.args) from None
+    started, told = time.perf_counter(), briefing(cell, [], 0).told
+    selves, memories = protocol.layout.fresh(
+        instance.players, told["arms"], told["horizon"], told.get("players", 0), protocol.options
+    )
+    game = ReactiveGame(instance, run, step, (selves, memories), protocol.traits.senses_draws)
+
+    while game.round < instance.horizon:
+        broken = None
+        try:
+            game.play_on()
+        except Exception as error:
+            broken = fault_in(protocol, f"raised {type(error).__name__}: {error}")
+        if (seat := int(game.stepping[0])) >= 0:
+            broken = broken or bad_step(
+                protocol, game.pulls[seat], instance.arms, selves["stage"][seat]
+            )
+        if broken:
+            raise _breach(cell, run, seat, game.round, *broken.args)
+        yield game.round / instance.horizon
+
+    outcome = close_ledger(game.ledger, protocol.traits.commits)
+    return Played([outcome._replace(seconds=time.perf_counter() - started)], memories.nbytes)
+
+
+def _breach(cell: Cell, run: int, seat: int, round_: int, place: str, deed: str) -> ProtocolError:
+    return ProtocolError(
+        f"{place}: agent {seat} {deed}, at round {round_} of run {run} of {cell}."
+    )

@@ -1,0 +1,289 @@
+"""What an agent may ask and what it hears: all that protocols and the game share.
+
+An agent yields a `Plan` and is sent its `Feedback`. A plan's `Moves` are made by `hold`, `hop`
+and `signal`, joined with `+` and repeated with `*`. Arms and ranks count from 0.
+
+Both travel as little-endian 64-bit words, which the arm server reads in place:
+
+    plan      `Header`, then its segments
+    segment   `Segment`, then its arms, then its bits, packed
+    feedback  rounds played, count of sums, count of bits, then the sums, then the bits, packed
+"""
+
+import struct
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Bits: TypeAlias = NDArray[np.uint8]
+
+FOREVER = 1 << 62
+"""More rounds than any game has. Longer spans are cut to this, so they fit in a word."""
+
+
+class Stage(IntEnum):
+    """What an agent is doing. A round is booked to the highest stage that any agent is in."""
+
+    EXPLOIT = 0
+    EXPLORE = 1
+    INIT = 2
+    COMM = 3
+
+
+class Header(IntEnum):
+    """The words that open a plan."""
+
+    WORDS = 0
+    ROUNDS = 1
+    LISTENED = 2
+    STAGE = 3
+    REWARDS = 4
+    UNTIL_ALONE = 5
+    PHASE = 6
+    RANK = 7
+    PLAYERS = 8
+    ARMS = 9
+    RESTART = 10
+    DEFERRED = 11
+
+
+class Segment(IntEnum):
+    """The words that open a segment."""
+
+    ROUNDS = 0
+    LISTENS = 1
+    SENDS = 2
+    ARMS = 3
+    HOME = 4
+    LENGTH = 5
+    BITS = 6
+
+
+HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), 3
+NO_HOME = -1
+
+_pack_header = struct.Struct(f"<{HEADER_WORDS}q").pack
+_SEGMENT = struct.Struct(f"<{SEGMENT_WORDS}q")
+_pack_hold = struct.Struct(f"<{SEGMENT_WORDS + 1}q").pack
+_unpack_feedback = struct.Struct(f"<{FEEDBACK_WORDS}q").unpack_from
+_INT64 = np.dtype(np.int64)
+
+
+class Moves:
+    """A run of segments, each a pattern of arms repeated for some rounds."""
+
+    __slots__ = ("data", "highest_arm", "listened", "rounds")
+
+    def __init__(self, data: bytes = b"", rounds: int = 0, listened: int = 0, arm: int = 0):
+        self.data = data
+        self.rounds = rounds
+        self.listened = listened
+        self.highest_arm = arm
+
+    def __add__(self, then: "Moves") -> "Moves":
+        if not isinstance(then, Moves):
+            return NotImplemented
+        return Moves(
+            self.data + then.data,
+            self.rounds + then.rounds,
+            self.listened + then.listened,
+            self.highest_arm if self.highest_arm > then.highest_arm else then.highest_arm,
+        )
+
+    def __mul__(self, times: int) -> "Moves":
+        times = _span(times)
+        arm = self.highest_arm if times else 0
+        return Moves(self.data * times, self.rounds * times, self.listened * times, arm)
+
+
+def hold(arm: int, rounds: int = FOREVER, *, listen: bool = False, sends: bool = False) -> Moves:
+    """Stay on one arm. To hold for ever is to commit to it.
+
+    With `listen`, each round's collision bit comes back. With `sends`, each round counts as a
+    bit sent, for signals that are carried by where an agent sits.
+    """
+    if not (rounds := _span(rounds)):
+        return Moves()
+    data = _pack_hold(rounds, listen, sends, 1, NO_HOME, 0, 0, arm := _arm(arm))
+    return Moves(data, rounds, rounds if listen else 0, arm)
+
+
+def hop(arms: ArrayLike, rounds: int, *, start: int = 0, listen: bool = False) -> Moves:
+    """Pull `arms` in turn, round and round, beginning with `arms[start]`."""
+    if not (rounds := _span(rounds)):
+        return Moves()
+    pattern = _pattern(arms)
+    turn = 8 * start % len(pattern)
+    head = _SEGMENT.pack(rounds, listen, False, len(pattern) // 8, NO_HOME, 0, 0)
+    data = head + pattern[turn:] + pattern[:turn]
+    return Moves(data, rounds, rounds if listen else 0, _highest(pattern))
+
+
+def signal(home: int, to: ArrayLike, bits: Bits, *, listen: bool = False) -> Moves:
+    """Send `bits` to each arm of `to` in turn: a 1 is a visit there, a 0 is a round at `home`.
+
+    `bits` is one row for all, or a row for each. A turn that is addressed to `home` is spent
+    waiting there, and sends nothing.
+    """
+    pattern = _pattern(to)
+    turns = len(pattern) // 8
+    if not isinstance(bits, np.ndarray):
+        bits = np.array(bits)
+    if bits.ndim != 1 and bits.shape[:-1] != (turns,):
+        raise ValueError(f"bits must be one row or {turns} rows, not of shape {bits.shape}")
+    if not (length := bits.shape[-1]):
+        return Moves()
+    rounds = turns * length
+    packed = np.packbits(bits, bitorder="little").tobytes()
+    head = _SEGMENT.pack(rounds, listen, True, turns, home := _arm(home), length, bits.size)
+    data = head + pattern + packed + bytes(-len(packed) % 8)
+    return Moves(data, rounds, rounds if listen else 0, max(home, _highest(pattern)))
+
+
+class Plan(NamedTuple):
+    """What an agent will pull until it next needs to look, and what it wants to hear."""
+
+    stage: Stage
+    moves: Moves
+    rewards: bool = False
+    """Ask for the sum of the rewards won on each arm."""
+    until_alone: bool = False
+    """End the plan after its first round without a collision."""
+
+    # The agent's own view of the game. Only the ledger reads it.
+    phase: int = 0
+    rank: int = -1
+    players: int = 0
+    arms: int = 0
+    restart: int = 0
+
+    limit: int = FOREVER
+    """Cut the moves to this many rounds."""
+    deferred: bool = False
+    """Leave the rewards to be drawn with those of the next plan that asks for them."""
+
+    @property
+    def rounds(self) -> int:
+        return min(self.moves.rounds, self.limit)
+
+    def to_bytes(self) -> bytes:
+        stage, moves, rewards, until_alone, phase, rank, players, arms, restart, limit, later = self
+        rounds = min(moves.rounds, limit, FOREVER)
+        words = HEADER_WORDS + len(moves.data) // 8
+        listened = min(moves.listened, rounds)
+        return (
+            _pack_header(
+                words, rounds, listened, stage, rewards, until_alone,
+                phase, rank, players, arms, restart, later,
+            )
+            + moves.data
+        )  # fmt: skip
+
+
+class Feedback:
+    """What came of an agent's own plan."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self, data: bytes):
+        self._data = data
+
+    @classmethod
+    def of(cls, rounds: int, rewards: Floats, collisions: Bits) -> "Feedback":
+        counts = np.array([rounds, len(rewards), len(collisions)], np.int64)
+        packed = np.packbits(collisions, bitorder="little")
+        return cls(counts.tobytes() + rewards.tobytes() + packed.tobytes())
+
+    @property
+    def rounds(self) -> int:
+        """How long the plan ran."""
+        return _unpack_feedback(self._data)[0]
+
+    @property
+    def rewards(self) -> Floats:
+        """The sum of the rewards on each arm; empty unless the plan asked."""
+        sums = _unpack_feedback(self._data)[1]
+        return np.frombuffer(self._data, np.float64, sums, 8 * FEEDBACK_WORDS)
+
+    @property
+    def collisions(self) -> Bits:
+        """A bit for each round spent listening: 1 for a collision."""
+        _, sums, bits = _unpack_feedback(self._data)
+        packed = np.frombuffer(self._data, np.uint8, -1, 8 * (FEEDBACK_WORDS + sums))
+        return np.unpackbits(packed, count=bits, bitorder="little")
+
+
+class Pattern(NamedTuple):
+    """One segment, unpacked."""
+
+    rounds: int
+    listens: bool
+    sends: bool
+    arms: Ints
+    home: int
+    length: int
+    bits: Bits
+
+    def addressed(self, rounds: Ints) -> Ints:
+        """The arm that the given rounds of the segment aim at."""
+        return self.arms[rounds // max(self.length, 1) % len(self.arms)]
+
+    def pulls(self, rounds: Ints) -> Ints:
+        """The arm that the given rounds of the segment pull."""
+        if not self.length:
+            return self.addressed(rounds)
+        return np.where(self.bits[rounds % len(self.bits)], self.addressed(rounds), self.home)
+
+
+def patterns(moves: Moves) -> list[Pattern]:
+    """Unpack moves, for those who need them round by round."""
+    found, at = [], 0
+    while at < len(moves.data):
+        rounds, listens, sends, count, home, length, bits = _SEGMENT.unpack_from(moves.data, at)
+        at += _SEGMENT.size
+        arms = np.frombuffer(moves.data, np.int64, count, at)
+        at += arms.nbytes
+        packed = np.frombuffer(moves.data, np.uint8, -(-bits // 64) * 8, at)
+        at += packed.nbytes
+        unpacked = np.unpackbits(packed, count=bits, bitorder="little")
+        found.append(Pattern(rounds, bool(listens), bool(sends), arms, home, length, unpacked))
+    return found
+
+
+def _span(rounds: Any) -> int:
+    if type(rounds) is not int:
+        if not isinstance(rounds, int | np.integer):
+            raise TypeError(f"a count of rounds must be a whole number, not {rounds!r}")
+        rounds = int(rounds)
+    if rounds < 0:
+        raise ValueError(f"a count of rounds cannot be negative, and this one is {rounds}")
+    return rounds if rounds < FOREVER else FOREVER
+
+
+def _arm(arm: Any) -> int:
+    if not isinstance(arm, int | np.integer) or arm < 0:
+        raise ValueError(f"arm {arm} does not exist")
+    return int(arm)
+
+
+def _pattern(arms: ArrayLike) -> bytes:
+    pattern = np.asarray(arms)
+    if not pattern.size:
+        raise ValueError("there are no arms to pull")
+    if pattern.dtype is not _INT64:
+        if pattern.dtype.kind not in "iu":
+            raise TypeError(f"arms must be whole numbers, not {pattern.dtype}")
+        pattern = pattern.astype(np.int64)
+    return pattern.tobytes()
+
+
+@lru_cache(maxsize=64)
+def _highest(pattern: bytes) -> int:
+    arms = np.frombuffer(pattern, np.int64)
+    _arm(arms.min())
+    return int(arms.max())

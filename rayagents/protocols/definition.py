@@ -1,0 +1,49 @@
+"""How a protocol declares itself.
+
+A protocol is a generator function. By the names of its parameters it asks for `arms`, `rng`,
+`horizon` and, if it assumes that M is known, `players`. Any other parameter is an option.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from rayagents.plan import Feedback, Plan
+
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Steps: TypeAlias = Generator[Plan, Feedback, Result]
+"""Part of a protocol: it yields plans, hears their feedback, and returns what it learnt."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a protocol assumes, beyond what its parameters say."""
+
+    name: str | None = None
+    source: str = ""
+    """Where it was published."""
+    bounded_rewards: bool = False
+    """It needs rewards in [0, 1]."""
+    single_agent: bool = False
+    spare_arm: bool = False
+    """It needs M < K."""
+    senses_draws: bool = False
+    """Its agents see an arm's draw even when they collide."""
+    commits: bool = True
+    """It means to settle on an arm for good."""
+    check_options: Callable[..., object] | None = None
+    """Called with the options as keywords; raises `ValueError` to refuse them."""
+    theory: Any = None
+    """For an elimination protocol, its `Rules`: the report predicts costs from them."""
+
+
+def protocol(**traits: Any) -> Callable[[Function], Function]:
+    """Attach `Traits` to a protocol. One that is content with the defaults needs none."""
+
+    def declare(function: Function) -> Function:
+        function.traits = Traits(**traits)  # type: ignore[attr-defined]
+        return function
+
+    return declare

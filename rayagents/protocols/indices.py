@@ -1,0 +1,98 @@
+"""Upper confidence indices, for policies that react every round."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rayagents.protocols.policy import uniform_below
+
+INDICES = ("klucb", "ucb", "ucb-h")
+KLUCB, UCB, UCB_H = range(3)
+
+STATISTICS = {
+    "pulls": int,
+    "sum": float,
+    "mean": float,
+    "spread": float,  # 1 / √(2 pulls)
+    "entropy": float,  # of a coin with that mean; NaN until it is needed
+    "index": float,
+    "previous_index": float,
+    "ranked": int,  # the arm that has this place in the order of falling index
+}
+GRID = 2.0**32
+
+
+def learn(arm: Any, reward: float) -> None:
+    arm.pulls += 1
+    arm.sum += reward
+    arm.mean = arm.sum / arm.pulls
+    arm.spread = math.sqrt(0.5 / arm.pulls)
+    arm.entropy = math.nan
+
+
+def learn_and_rank(me: Any, arms: Any, rng: np.random.Generator) -> None:
+    """Take in the last reward, renew every index, and rank the arms by it."""
+    if me.round:
+        learn(arms[me.arm], me.reward)
+    else:
+        for place in range(len(arms)):
+            arms[place].ranked = place
+    budget = math.log(me.horizon if me.index == UCB_H else me.round + 1)
+    scale = math.sqrt(budget)
+    for arm in arms:
+        arm.previous_index = arm.index
+        if not arm.pulls:
+            arm.index = math.inf
+        elif me.index == KLUCB:
+            arm.index = kl_index(arm, budget)
+        else:
+            arm.index = arm.mean + scale * arm.spread
+    _rank(arms, rng)
+
+
+def _rank(arms: Any, rng: np.random.Generator) -> None:
+    """Insertion sort, as the order hardly changes; each arm takes a random place among equals."""
+    for place in range(1, len(arms)):
+        arm = arms[place].ranked
+        index, to, equals = arms[arm].index, place, 0
+        while to and arms[arms[to - 1].ranked].index < index:
+            arms[to].ranked = arms[to - 1].ranked
+            to -= 1
+        while equals < to and arms[arms[to - 1 - equals].ranked].index == index:
+            equals += 1
+        arms[to].ranked = arm
+        if equals:
+            other = to - uniform_below(equals + 1, rng)
+            arms[to].ranked, arms[other].ranked = arms[other].ranked, arm
+
+
+def divergence(arm: Any, q: float) -> float:
+    """kl(mean, q), for q strictly between 0 and 1."""
+    mean = arm.mean
+    if math.isnan(arm.entropy):
+        certain = mean <= 0 or mean >= 1
+        arm.entropy = 0.0 if certain else -mean * math.log(mean) - (1 - mean) * math.log(1 - mean)
+    return -arm.entropy - mean * math.log(q) - (1 - mean) * math.log(1 - q)
+
+
+def kl_index(arm: Any, budget: float) -> float:
+    """The largest q with n·kl(mean, q) ≤ budget, by Newton's method from the arm's last index.
+
+    The result is put on a fine grid, so that arms with equal records tie wherever they started.
+    """
+    mean, level, ceiling = arm.mean, budget / arm.pulls, 1 - 1 / GRID
+    if mean >= ceiling:
+        return 1.0
+    q = arm.index
+    if not mean < q <= ceiling:
+        q = min(mean + math.sqrt(level / 2), ceiling)  # Pinsker's inequality: never below the root
+    for _ in range(100):
+        step = (divergence(arm, q) - level) * q * (1 - q) / (q - mean)
+        room = min(q - mean, 1 - q)
+        moved = min(q - step, ceiling) - q
+        q += moved
+        # The error that remains is about moved² / room.
+        if abs(moved) < 1e-3 * room and moved * moved < 1e-13 * room:
+            break
+    return math.floor(q * GRID + 0.5) / GRID

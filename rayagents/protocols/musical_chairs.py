@@ -1,0 +1,44 @@
+"""Musical Chairs: no messages at all."""
+
+import math
+
+import numpy as np
+
+from rayagents.plan import Plan, Stage, hop
+from rayagents.protocols.definition import Steps, protocol
+from rayagents.protocols.initialisation import MOST_DRAWS, seek_free_arm
+from rayagents.protocols.story import note
+from rayagents.protocols.team import commit
+
+
+def _check(explore: int) -> None:
+    if explore < 1:
+        raise ValueError("explore must be at least 1")
+
+
+@protocol(source="Rosenski, Shamir and Szlak, ICML 2016", check_options=_check)
+def musical_chairs(arms: int, rng: np.random.Generator, explore: int = 3000) -> Steps[None]:
+    """Pull at random to learn the means and M, then draw among the best M arms until alone.
+
+    The search for a seat is booked as initialisation. An agent that counts too few players may
+    never find one.
+    """
+    sums, wins = np.zeros(arms), np.zeros(arms, np.int64)
+    for spent in range(0, explore, MOST_DRAWS):
+        pulls = rng.integers(arms, size=min(MOST_DRAWS, explore - spent))
+        feedback = yield Plan(Stage.EXPLORE, hop(pulls, len(pulls), listen=True), rewards=True)
+        sums += feedback.rewards
+        wins += np.bincount(pulls[feedback.collisions == 0], minlength=arms)
+
+    players = _estimate_players(int(wins.sum()) / explore, arms)
+    best = np.lexsort((rng.random(arms), -sums / np.maximum(wins, 1)))[:players]
+    note("counts {} agents, and looks for a seat among arms {}", players, best)
+    arm, _ = yield from seek_free_arm(best, rng)
+    yield commit(arm)
+
+
+def _estimate_players(share_alone: float, arms: int) -> int:
+    """A pull is alone with probability (1 − 1/K)^(M−1)."""
+    if share_alone == 0 or arms == 1:
+        return arms
+    return min(arms, 1 + round(math.log(share_alone) / math.log(1 - 1 / arms)))

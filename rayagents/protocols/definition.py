@@ -37,6 +37,8 @@ class Traits:
     """Called with the options as keywords; raises `ValueError` to refuse them."""
     theory: Any = None
     """For an elimination protocol, its `Rules`: the report predicts costs from them."""
+    pool_rounds: Callable[[int, int, int], int] | None = None
+    """For any other, its longest exchange by players, arms and width, to foresee its memory."""
 
 
 def protocol(**traits: Any) -> Callable[[Function], Function]:

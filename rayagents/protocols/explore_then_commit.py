@@ -7,6 +7,7 @@ import numpy as np
 from rayagents.protocols.definition import Steps, protocol
 from rayagents.protocols.initialisation import chair_rounds, initialise
 from rayagents.protocols.messages import broadcast_in_turn
+from rayagents.protocols.sic_mmab import all_pairs_rounds
 from rayagents.protocols.tallies import quantize
 from rayagents.protocols.team import Team, commit, explore, give_up
 
@@ -41,7 +42,12 @@ def etc(arms: int, horizon: int, m: int | None = None, gap: float | None = None)
     yield commit(int(sums.argmax()))
 
 
-@protocol(source=f"This project, after {SOURCE}", bounded_rewards=True, check_options=_check)
+@protocol(
+    source=f"This project, after {SOURCE}",
+    bounded_rewards=True,
+    check_options=_check,
+    pool_rounds=all_pairs_rounds,
+)
 def sic_etc(
     arms: int,
     horizon: int,

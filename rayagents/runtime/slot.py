@@ -1,0 +1,68 @@
+"""A slot: one CPU and some memory, reserved on the cluster, where batches play one at a time."""
+
+from typing import Any
+
+import ray
+from ray.util.placement_group import placement_group, placement_group_table, remove_placement_group
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from rayagents import sources
+from rayagents.runtime.agent_actor import AgentActor
+from rayagents.runtime.backlog import Batch
+from rayagents.runtime.hosts import ArmServerActor, Order, play_packed
+from rayagents.runtime.seating import Node, Shape
+
+
+class Slot:
+    """Its actors start when a batch first needs them, and serve every later batch."""
+
+    def __init__(self, shape: Shape):
+        self.shape = shape
+        self.batch: Batch | None = None
+        self.progress = 0.0
+        self.nodes: set[str] = set()
+        """Empty until the reservation is granted. Till then, an autoscaler sees it as demand."""
+        bundles: list[dict[str, float]] = [{"CPU": 1, "memory": shape.memory}]
+        if shape.spread:
+            bundles = [{"CPU": 1, "memory": shape.host_bytes}]
+            bundles += [{"memory": shape.agent_bytes}] * shape.agents
+        self._group = placement_group(bundles, strategy="PACK")
+        self._server: Any = None
+        self._agents: list[Any] = []
+        self.awaited: Any = self._group.ready()
+        """The grant of the reservation, and later the stream of the batch being played."""
+
+    def open(self) -> None:
+        self.nodes = set(placement_group_table(self._group)["bundles_to_node_id"].values())
+        self.awaited = None
+
+    def play(self, batch: Batch) -> None:
+        assert batch.work.seating
+        engine, shape, _ = batch.work.seating
+        order = Order(batch.work.pickled, batch.runs, engine, sources.digest("**/*.py"))
+        self.batch, self.progress = batch, 0.0
+        if engine == "packed":
+            self.awaited = play_packed.options(**self._place(0)).remote(order)
+            return
+        self._server = self._server or self._start(ArmServerActor, 0)
+        for seat in range(len(self._agents), shape.agents):
+            self._agents.append(self._start(AgentActor, seat + 1 if self.shape.spread else 0))
+        self.awaited = self._server.play.remote(order, self._agents[: shape.agents])
+
+    def close(self) -> None:
+        """Ray ends whatever runs in a placement group when the group is removed."""
+        remove_placement_group(self._group)
+
+    def _start(self, actor: Any, bundle: int) -> Any:
+        return actor.options(**self._place(bundle)).remote()
+
+    def _place(self, bundle: int) -> dict[str, Any]:
+        return {"scheduling_strategy": PlacementGroupSchedulingStrategy(self._group, bundle)}
+
+
+def live_nodes() -> dict[str, Node]:
+    resources = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    return {
+        name: Node(int(has.get("CPU", 0)), int(has.get("memory", 0)))
+        for name, has in resources.items()
+    }

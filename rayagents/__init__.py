@@ -1,1 +1,29 @@
+"""An exact, fast simulator of decentralised multi-player bandits, on Ray."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rayagents.errors import BadInput, Failure, ProtocolError
+
+if TYPE_CHECKING:
+    from rayagents.api import play, sweep
+    from rayagents.contract import check
+    from rayagents.study.parts import load
+
 __version__ = "0.1.0"
+__all__ = ["BadInput", "Failure", "ProtocolError", "check", "load", "play", "sweep"]
+
+# Imported on first use, since every agent actor imports this package and needs none of them.
+_HOMES = {"play": "api", "sweep": "api", "check": "contract", "load": "study.parts"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("figures", "toolkit"):
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "figures", "toolkit"]

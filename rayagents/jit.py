@@ -35,6 +35,7 @@ def entry(function: Function, **options: Any) -> Function:
     return dispatcher
 
 
+@cache
 def compiled_for(dispatcher: Any, signature: Any) -> Callable[..., Any]:
     """Compile one more signature. Numba's cache index is not safe from concurrent writers."""
     with FileLock(cache_folder() / "lock"):

@@ -105,23 +105,25 @@ def finish(playing: Playing) -> Played:
         return end.value
 
 
-def _play_reactive(cell: Cell, run: int) -> Playing:
+def reactive_game(cell: Cell, run: int) -> ReactiveGame:
     protocol, instance = cell.protocol, cell.instance
     assert protocol.layout
     try:
         step = compiled_step(protocol)
     except Fault as fault:
         raise _breach(cell, run, 0, 0, *fault.args) from None
-    started, told = time.perf_counter(), briefing(cell, [], 0).told
-    selves, memories = protocol.layout.fresh(
-        instance.players, told["arms"], told["horizon"], told.get("players", 0), protocol.options
-    )
-    game = ReactiveGame(instance, run, step, (selves, memories), protocol.traits.senses_draws)
+    state = protocol.layout.fresh(instance.players, protocol.options, **briefing(cell, [], 0).told)
+    return ReactiveGame(instance, run, step, state, protocol.traits.senses_draws)
 
+
+def _play_reactive(cell: Cell, run: int) -> Playing:
+    protocol, instance = cell.protocol, cell.instance
+    game, started = reactive_game(cell, run), time.perf_counter()
+    selves, memories = game.state
     while game.round < instance.horizon:
         broken = None
         try:
-            game.play_on()
+            game.play_on(instance.horizon)
         except Exception as error:
             broken = fault_in(protocol, f"raised {type(error).__name__}: {error}")
         if (seat := int(game.stepping[0])) >= 0:
@@ -137,6 +139,4 @@ def _play_reactive(cell: Cell, run: int) -> Playing:
 
 
 def _breach(cell: Cell, run: int, seat: int, round_: int, place: str, deed: str) -> ProtocolError:
-    return ProtocolError(
-        f"{place}: agent {seat} {deed}, at round {round_} of run {run} of {cell}."
-    )
+    return ProtocolError(f"{place}: agent {seat} {deed}, at round {round_} of run {run} of {cell}.")

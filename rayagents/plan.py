@@ -184,6 +184,14 @@ class Plan(NamedTuple):
             + moves.data
         )  # fmt: skip
 
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Plan":
+        """Enough of a plan to say what it pulls and how it is labelled."""
+        head = np.frombuffer(data, np.int64, HEADER_WORDS).tolist()
+        _, rounds, listened, stage, rewards, until_alone, *labels, _ = head
+        moves = Moves(data[8 * HEADER_WORDS :], rounds, listened)
+        return cls(Stage(stage), moves, bool(rewards), bool(until_alone), *labels)
+
 
 class Feedback:
     """What came of an agent's own plan."""

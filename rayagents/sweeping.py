@@ -15,11 +15,12 @@ from rayagents.cell import Cell
 from rayagents.errors import Failure
 from rayagents.grant import granted_memory
 from rayagents.plan import Ints
-from rayagents.study.costs import MOST_GAME_BYTES, forecast, seconds_on, time_in_words
+from rayagents.study.costs import MOST_GAME_BYTES, forecast, seconds_on
 from rayagents.study.grid import span
 from rayagents.study.history import record_sweep
 from rayagents.study.settings import Settings, read_address
 from rayagents.study.store import Store, locked, set_aside, stored_runs
+from rayagents.study.wording import plural, time_in_words
 from rayagents.terminal import ProgressBar, notify, print_table, say
 
 LONG_SWEEP_SECONDS = 600
@@ -130,19 +131,21 @@ def _replay_damaged(path: Path) -> None:
 
 
 def _missing(cells: Sequence[Cell], stored: NDArray[np.bool_]) -> Missing:
-    return [(c, np.flatnonzero(~has)) for c, has in zip(cells, stored, strict=True) if not has.all()]
+    return [
+        (c, np.flatnonzero(~has)) for c, has in zip(cells, stored, strict=True) if not has.all()
+    ]
 
 
 def _workload(missing: Missing, engine: str) -> tuple[str, float]:
     games = sum(len(runs) for _, runs in missing)
     seconds = sum(seconds_on(cell, engine, len(runs)) for cell, runs in missing)
     cost = f": roughly {time_in_words(seconds)} on one CPU" if games else ""
-    return f"{games:,} games to play{cost}.", seconds
+    return f"{plural(games, 'game')} to play{cost}.", seconds
 
 
 def _describe(missing: Missing) -> Iterator[str]:
     games = sum(len(runs) for _, runs in missing)
-    yield f"{games:,} games are missing; the rest are saved. Repeat the command to play these:"
+    yield f"The rest are saved, but these are missing ({plural(games, 'game')}):"
     for cell, runs in missing[:MOST_CELLS_LISTED]:
         spans = [
             [run for _, run in span_]

@@ -1,6 +1,5 @@
 """What a user sees while and after a sweep runs. Text is never read as markup."""
 
-import math
 import re
 import sys
 import time
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rayagents.study.costs import time_in_words
+from rayagents.study.wording import time_in_words
 
 SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -39,12 +38,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: in
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
     Console(width=10_000, force_jupyter=False).print(table)
-
-
-def number(value: float) -> str:
-    if math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 class ProgressBar:
@@ -83,7 +76,7 @@ class ProgressBar:
         self._first = self._first or ((now, work) if work else None)
         if self._first and work > self._first[1] and now > self._first[0] + 1:
             pace = (now - self._first[0]) / (work - self._first[1])
-            text += f", about {time_in_words(max(1, pace * (self._work - work)))} left"
+            text += f", about {time_in_words(pace * (self._work - work))} left"
         self._bar.update(self._task, completed=work, description=text)
         if self._bar.disable and now > self._logged + SECONDS_BETWEEN_LOG_LINES:
             self._logged = now

@@ -83,7 +83,7 @@ def as_plans(
 ) -> Steps[None]:
     assert protocol.layout
     step = compiled_step(protocol)
-    selves, memories = protocol.layout.fresh(1, arms, horizon, players, protocol.options)
+    selves, memories = protocol.layout.fresh(1, protocol.options, arms, horizon, players)
     me, memory = selves[0], memories[0]
     for played in range(1, horizon + 1):
         try:

@@ -95,6 +95,8 @@ def _choose(
 ) -> Protocol:
     traits, options = traits_of(function), options_of(function)
     name = traits.name or name
+    if built_in().get(name, function) is not function:
+        raise BadInput(f"{name} is the name of a built-in protocol. Give yours another.")
     values = read_options(name, options, text)
     if traits.check_options:
         try:

@@ -37,7 +37,9 @@ class Option(NamedTuple):
 def options_of(function: Callable[..., Any]) -> dict[str, Option]:
     if layout := getattr(function, "layout", None):
         return {
-            name: Option(value[0], value) if isinstance(value, tuple) else Option(value, type(value))
+            name: Option(value[0], value)
+            if isinstance(value, tuple)
+            else Option(value, type(value))
             for name, value in layout.options.items()
         }
     parameters = inspect.signature(function).parameters

@@ -43,7 +43,7 @@ class ReactiveGame:
         self.stepping = np.full(1, -1)
         """The seat whose step is running, or whose pull cannot be played; else -1."""
         self._rounds_per_call = max(1, INDICES_PER_CALL // (players * instance.arms))
-        self._step = step
+        self._step, self.state = step, state
         self._arguments = (
             *state,
             streams([instance.stream_seed(run, "choices", seat) for seat in range(players)]),
@@ -59,16 +59,15 @@ class ReactiveGame:
         # Taking the step by its signature, not its identity, lets this loop be cached on disk.
         step_type = numba.types.FunctionType(step.nopython_signatures[0])
         types = (numba.int64, step_type, *map(numba.typeof, self._arguments))
-        self._play = _play.overloads[types].entry_point if types in _play.overloads else None
-        self._play = self._play or compiled_for(_play, types)
+        self._play = compiled_for(_play, types)
 
     @property
     def round(self) -> int:
         return int(self.ledger.clock["round"][0])
 
-    def play_on(self) -> None:
-        assert self._play
-        self._play(self._rounds_per_call, self._step, *self._arguments)
+    def play_on(self, rounds: int) -> None:
+        """Play up to so many more rounds."""
+        self._play(min(rounds, self._rounds_per_call), self._step, *self._arguments)
 
 
 @entry

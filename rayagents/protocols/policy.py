@@ -51,7 +51,7 @@ class Layout:
         return np.dtype(me, align=True), np.dtype(list(per_arm.items()), align=True)
 
     def fresh(
-        self, agents: int, arms: int, horizon: int, players: int, options: Mapping[str, Any]
+        self, agents: int, options: Mapping[str, Any], arms: int, horizon: int, players: int = 0
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """The starting state of so many agents, a row each."""
         me = np.zeros(agents, self.dtypes[0])

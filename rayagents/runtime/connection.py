@@ -98,7 +98,9 @@ def _joined(address: str) -> Iterator[None]:
                 "lacks. Copy the head's ~/.ray/auth_token here, or set RAY_AUTH_TOKEN."
             ) from None
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            raise Failure(f"Cannot join the Ray cluster at {address}: {first_line(error)}") from None
+            raise Failure(
+                f"Cannot join the Ray cluster at {address}: {first_line(error)}"
+            ) from None
         yield
 
 

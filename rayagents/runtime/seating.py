@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rayagents.cell import Cell
-from rayagents.study.costs import size_in_words
+from rayagents.study.wording import size_in_words
 
 # The private memory of each kind of process, as `scripts/benchmark.py memory` measures it.
 SERVER_BYTES = 256 << 20
@@ -68,7 +68,9 @@ def seat(cell: Cell, engine: str, games: int, game_bytes: int, nodes: Sequence[N
     if not tables:
         return Seating("packed", task, "memory cannot hold a table of actors")
     if 2 * tables < min(cpus, games, _room_for(task, nodes)):
-        return Seating("packed", task, "tables of actors would fill memory and leave most CPUs idle")
+        return Seating(
+            "packed", task, "tables of actors would fill memory and leave most CPUs idle"
+        )
     return Seating("actors", table)
 
 

@@ -35,7 +35,9 @@ def forecast(cell: Cell) -> Forecast:
     players, arms, horizon = instance.players, instance.arms, instance.horizon
     state_bytes = 16_000 + players * (6_000 + 100 * arms)
     if protocol.layout:
-        per_index = SECONDS_PER_INDEX.get(protocol.options.get("index", ""), SECONDS_PER_PLAIN_INDEX)
+        per_index = SECONDS_PER_INDEX.get(
+            protocol.options.get("index", ""), SECONDS_PER_PLAIN_INDEX
+        )
         return Forecast(horizon * players * (SECONDS_PER_STEP + arms * per_index), state_bytes)
 
     rules = protocol.traits.theory
@@ -67,14 +69,3 @@ def seconds_on(cell: Cell, engine: str, games: int) -> float:
         return games * forecast(cell).seconds
     per_pull = SECONDS_PER_CALL + games * SECONDS_PER_PLAN
     return cell.instance.horizon * cell.instance.players * per_pull
-
-
-def size_in_words(size: float) -> str:
-    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.0f} MiB"
-
-
-def time_in_words(seconds: float) -> str:
-    for unit, length in (("years", 365 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.0f} {unit}"
-    return f"{seconds:.2g} seconds" if seconds < 10 else f"{seconds:.0f} seconds"

@@ -32,7 +32,9 @@ def read_part(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
             part = pq.ParquetFile(file, page_checksum_verification=True)
             _check_format(path, (part.schema_arrow.metadata or {}).get(FORMAT_KEY))
             games = part.read(columns and list(columns))
-            return games.cast(pa.schema(map(SCHEMA.field, columns or SCHEMA.names), SCHEMA.metadata))
+            return games.cast(
+                pa.schema(map(SCHEMA.field, columns or SCHEMA.names), SCHEMA.metadata)
+            )
         except BadInput:
             raise
         except (OSError, ValueError, pa.ArrowException) as error:

@@ -72,7 +72,9 @@ def rows(
         **{name: [value] * len(runs) for name, value in constants.items()},
         "game_id": cell.game_ids(runs),
         "run": runs,
-        "arm_means": pa.ListArray.from_arrays(_starts(games["means"]), np.concatenate(games["means"])),
+        "arm_means": pa.ListArray.from_arrays(
+            _starts(games["means"]), np.concatenate(games["means"])
+        ),
         "status": [status.value for status in games["status"]],
         "commit_round": games["commit_round"],
         **{f"{stage}_rounds": rounds[Stage[stage.upper()]] for stage in STAGES},

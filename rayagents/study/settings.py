@@ -63,7 +63,9 @@ def _each(
     """A reader for an option with several values. One given twice counts once."""
 
     def read_all(value: Any) -> tuple[Item, ...]:
-        items = {(str(item), getattr(item, "version", "")): item for item in map(read, split(value))}
+        items = {
+            (str(item), getattr(item, "version", "")): item for item in map(read, split(value))
+        }
         if not items:
             raise BadInput(f"--{name} needs at least one value.")
         return tuple(items.values())

@@ -41,7 +41,9 @@ def locked(folder: Path) -> Iterator[None]:
             raise PermissionError(0, "Permission denied")
         lock.acquire()
     except Timeout:
-        raise BadInput(f"Another sweep is writing to {folder}. Wait, or use another --out.") from None
+        raise BadInput(
+            f"Another sweep is writing to {folder}. Wait, or use another --out."
+        ) from None
     except OSError as error:
         raise BadInput(f"Cannot write results to {folder}: {error.strerror}.") from None
     try:

@@ -1,7 +1,7 @@
 """What the games of each cell add up to. Cells with different settings are never mixed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -26,14 +26,17 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimate(values: Floats) -> Estimate:
-    """By Student's t."""
-    if len(values) < 2:
-        return Estimate(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
+def estimates(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of each column, and the ends of its interval by Student's t."""
     shifted = values - values[0]  # so that equal values give exactly that value
-    mean = float(values[0] + shifted.mean())
-    half = float(stdtrit(len(values) - 1, 0.975) * shifted.std(ddof=1) / np.sqrt(len(values)))
-    return Estimate(mean, mean - half, mean + half)
+    means, half = values[0] + shifted.mean(axis=0), np.nan
+    if len(values) > 1:
+        half = stdtrit(len(values) - 1, 0.975) * shifted.std(axis=0, ddof=1) / np.sqrt(len(values))
+    return means, means - half, means + half
+
+
+def estimate(values: Floats) -> Estimate:
+    return Estimate(*map(float, estimates(values if len(values) else np.array([np.nan]))))
 
 
 class _Columns(dict[str, Any]):
@@ -54,6 +57,7 @@ class CellGames:
     settings: dict[str, Any]
     rows: Ints
     _columns: _Columns
+    _estimates: dict[str, Estimate] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -79,7 +83,9 @@ class CellGames:
         return values[~np.isnan(values)]
 
     def estimate(self, measure: str) -> Estimate:
-        return estimate(self.values(measure))
+        if measure not in self._estimates:
+            self._estimates[measure] = estimate(self.values(measure))
+        return self._estimates[measure]
 
     @cached_property
     def counts(self) -> dict[Status, int]:
@@ -91,6 +97,12 @@ class CellGames:
         """How many games the horizon ended before they could commit, and so before all their talk."""
         unfinished = np.isnan(self["commit_round"].astype(np.float64))
         return int(np.count_nonzero(unfinished & (self["status"] != Status.NEVER_COMMITS.value)))
+
+    @property
+    def talk_over_learning(self) -> float:
+        """Communication regret as a multiple of exploration regret."""
+        learning = self.estimate("explore_regret").mean
+        return self.estimate("comm_regret").mean / learning if learning > 0 else np.nan
 
     @property
     def unfit(self) -> str | None:
@@ -105,7 +117,9 @@ def split_into_cells(games: pa.Table) -> list[CellGames]:
     index = games.select(SETTINGS).append_column("row", pa.array(np.arange(len(games))))
     groups = index.group_by(SETTINGS, use_threads=False).aggregate([("row", "list")])
     columns, cells = _Columns(games), []
-    for settings, listed in zip(groups.select(SETTINGS).to_pylist(), groups["row_list"], strict=True):
+    for settings, listed in zip(
+        groups.select(SETTINGS).to_pylist(), groups["row_list"], strict=True
+    ):
         rows = listed.values.to_numpy()
         cells.append(CellGames(settings, rows[np.argsort(columns["run"][rows])], columns))
     return sorted(cells, key=lambda cell: cell.rows.min())

@@ -45,7 +45,9 @@ def comm_rounds_bound(rules: Rules, means: Floats, players: int, horizon: int) -
     phase, pulls, rounds = rules.first_phase(players), 0, 0
     while True:
         # A smaller team can take a few more rounds of an all-reduce, as its shares round up.
-        rounds += max(_pool_rounds(rules, team, len(means), phase) for team in range(1, players + 1))
+        rounds += max(
+            _pool_rounds(rules, team, len(means), phase) for team in range(1, players + 1)
+        )
         pulls += 2**phase
         if 4 * rules.radius(pulls, horizon) <= gap or pulls > horizon:
             return rounds

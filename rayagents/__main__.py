@@ -1,0 +1,3 @@
+from rayagents.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""Playing from Python. The keywords are the command line's options."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from rayagents.errors import BadInput
+from rayagents.grant import granted_memory
+from rayagents.numbers import whole_number
+from rayagents.study.grid import only_cell
+from rayagents.study.parts import grid_games
+from rayagents.study.schema import rows
+from rayagents.study.settings import read_settings
+from rayagents.sweeping import cells_of, collect, list_work
+from rayagents.terminal import notify
+
+SWEEP_ONLY = ("runs", "engine", "address", "out", "dry_run", "no_report")
+
+
+def play(protocol: Any = None, *, run: int = 0, **options: Any) -> dict[str, Any]:
+    """Play one game in this process, with no Ray, and return its row.
+
+    >>> play("sic-mmab", players=4, arms=9)["status"]
+    'committed'
+    """
+    if misplaced := [name for name in SWEEP_ONLY if name in options]:
+        raise BadInput(f"{misplaced[0]} is an option of sweep; play takes the game's, and run.")
+    cell = only_cell(read_settings({"protocol": protocol, **options}), granted_memory())
+    runs = [whole_number(run, "run", least=0)]
+    from rayagents.match import finish, play_here
+
+    return rows(cell, runs, finish(play_here(cell, runs)).outcomes, "local", None).to_pylist()[0]
+
+
+def sweep(protocol: Any = None, **options: Any) -> pa.Table:
+    """Play whatever the folder `out` lacks of a grid, write its report, and return its games.
+
+    If some cannot be played, the rest are saved and `Failure` is raised.
+    """
+    settings = read_settings({"protocol": protocol, **options})
+    cells = cells_of(settings)
+    if settings.dry_run:
+        list_work(settings, cells)
+    elif failure := collect(settings, cells):
+        raise failure
+    games = grid_games(settings.out, cells, settings.runs)
+    if not (settings.no_report or settings.dry_run):
+        from rayagents.report.writing import write_report
+        from rayagents.study.analysis import Study
+
+        page, *_ = write_report(Study(games, settings.protocol), settings.out, settings.command())
+        notify(f"The report is {page}")
+    return games

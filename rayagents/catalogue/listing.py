@@ -1,0 +1,37 @@
+"""What `rayagents protocols` prints."""
+
+import inspect
+import textwrap
+
+from rayagents.catalogue.lookup import built_in, find_protocol
+from rayagents.catalogue.options import Option, options_of
+
+
+def listing() -> str:
+    return "\n\n".join(map(_entry, built_in()))
+
+
+def _entry(name: str) -> str:
+    protocol = find_protocol(name)
+    traits, idea = protocol.traits, (inspect.getdoc(protocol.function) or "").split("\n\n")[0]
+    needs = {
+        "rewards in [0, 1]": traits.bounded_rewards,
+        "one agent": traits.single_agent,
+        "M < K": traits.spare_arm,
+    }
+    facts = {
+        "options": "; ".join(_option(*item) for item in options_of(protocol.function).items()),
+        "needs": ", ".join(need for need, holds in needs.items() if holds),
+        "assumes": protocol.assumptions or "nothing beyond SIC-MMAB",
+        "cost": "grows with the horizon, as it reacts every round" if protocol.layout else "",
+        "source": traits.source,
+    }
+    lines = [idea, *(f"{what}: {fact}" for what, fact in facts.items() if fact)]
+    wrapper = textwrap.TextWrapper(100, initial_indent="    ", subsequent_indent="    ")
+    return "\n".join([name, *map(wrapper.fill, lines)])
+
+
+def _option(name: str, option: Option) -> str:
+    values = "|".join(option.kind) if isinstance(option.kind, tuple) else None
+    text = f"{name}={values or ('N' if option.kind is int else 'NUMBER')}"
+    return text if option.default is None else f"{text} (default {option.default})"

@@ -1,0 +1,156 @@
+"""Cell by cell: the M × K map, regret by stage, statuses, and protocols side by side."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from rayagents.figures import style
+from rayagents.figures.slices import NothingToDraw, narrow
+from rayagents.figures.style import Games
+from rayagents.outcome import Status
+from rayagents.study.comparison import game_settings
+from rayagents.study.schema import STAGES
+from rayagents.study.summary import CellGames
+from rayagents.study.wording import MEASURE_NAMES, describe
+
+MOST_ROWS = 24
+MOST_ANNOTATED = 8
+STATUS_LOOKS = {
+    Status.COMMITTED: (style.BLUE, ""),
+    Status.WRONG_ARMS: (style.RED, "xx"),
+    Status.UNCOMMITTED: (style.ORANGE, "//"),
+    Status.NEVER_COMMITS: ("#bbbbbb", ""),
+    Status.INIT_FAILED: ("black", ""),
+}
+STAGE_HATCHES = {"init": "..", "explore": "", "comm": "", "exploit": "//"}
+
+
+def heat_map(
+    ax: Axes, games: Games, measure: str = "comm_rounds", protocol: str | None = None
+) -> None:
+    """A measure over M and K, for one protocol: the first, unless another is named."""
+    study = style.study_of(games)
+    protocol = protocol or study.cells[0].settings["protocol"]
+    cells = [c for c in study.cells if c.settings["protocol"] == protocol]
+    groups, held = narrow(study, cells, 1, _all_but_sizes)
+    cells = next(iter(groups.values()))
+    players, arms = (sorted({c.settings[name] for c in cells}) for name in ("players", "arms"))
+    grid = np.full((len(players), len(arms)), np.nan)
+    places = [(players.index(c.settings["players"]), arms.index(c.settings["arms"])) for c in cells]
+    for place, cell in zip(places, cells, strict=True):
+        grid[place] = cell.estimate(measure).mean
+    if min(grid.shape) < 2 or len(cells) <= max(grid.shape) or not (grid > 0).any():
+        raise NothingToDraw("A heat map needs a grid of players and arms, and some cost.")
+
+    norm = LogNorm(grid[grid > 0].min(), max(np.nanmax(grid), 1.01 * grid[grid > 0].min()))
+    image = ax.imshow(grid, cmap="cividis", norm=norm, origin="lower", aspect="auto")
+    for (row, column), cell in zip(places, cells, strict=True):
+        value, roomy = grid[row, column], len(arms) <= MOST_ANNOTATED and len(players) <= 16
+        text = (_compact(value) if roomy else "") + ("*" if style.is_marked(cell) else "")
+        colour = "white" if value > 0 and norm(value) < 0.55 else "black"
+        ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
+    for axis, values in ((ax.xaxis, arms), (ax.yaxis, players)):
+        step = -(-len(values) // 10)
+        axis.set_ticks(range(0, len(values), step), map(str, values[::step]))
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+    bar.set_label(MEASURE_NAMES.get(measure, measure))
+    bar.formatter, bar.minorformatter = style.FuncFormatter(style.tick), style.NullFormatter()
+    marked = style.marked_entry(cells)[0][1]
+    style.dress(ax, held, [], "arms, K" + (f"      * {marked}" if marked else ""), "players, M")
+    ax.grid(False)
+
+
+def regret_by_stage(ax: Axes, games: Games) -> None:
+    """Each stage's share of a cell's regret."""
+    study = style.study_of(games)
+    groups, held = narrow(study, [c for c in study.cells if _stage_regrets(c).sum()], MOST_ROWS)
+    shares = np.array(
+        [_stage_regrets(cell) / _stage_regrets(cell).sum() for cell, *_ in groups.values()]
+    )
+    looks = [(style.STAGE_NAMES[s], style.STAGE_COLOURS[s], STAGE_HATCHES[s]) for s in STAGES]
+    style.dress(ax, held, _stack(ax, shares, looks), "share of regret")
+    style.row_labels(ax, groups)
+
+
+def statuses(ax: Axes, games: Games) -> None:
+    """How each cell's games ended. Where there are too many cells, those that went worst."""
+    study = style.study_of(games)
+    fine = (Status.COMMITTED, Status.NEVER_COMMITS)
+    best_last = sorted(study.cells, key=lambda c: sum(c.counts[s] for s in fine) / len(c))
+    worst = set(best_last[:MOST_ROWS])
+    groups, held = narrow(study, [cell for cell in study.cells if cell in worst], MOST_ROWS)
+    if len(study.cells) > MOST_ROWS:
+        held = f"the {MOST_ROWS} of {len(study.cells):,} cells that went worst; {held}".rstrip("; ")
+    shares = np.array(
+        [[n / len(cell) for n in cell.counts.values()] for cell, *_ in groups.values()]
+    )
+    looks = [(status.value.replace("_", " "), *STATUS_LOOKS[status]) for status in Status]
+    style.dress(ax, held, _stack(ax, shares, looks), "share of games")
+    style.row_labels(ax, groups)
+
+
+def side_by_side(ax: Axes, games: Games, measure: str = "regret") -> None:
+    """Protocols on the same games, with 95% intervals."""
+    study = style.study_of(games)
+    rivals: dict[tuple[object, ...], list[CellGames]] = {}
+    for cell in study.cells:
+        rivals.setdefault(tuple(game_settings(cell).values()), []).append(cell)
+    compared = [cell for group in rivals.values() if len(group) > 1 for cell in group]
+    groups, held = narrow(study, compared, 4, game_settings)
+    cells = [cell for group in groups.values() for cell in group]
+    names = list(dict.fromkeys(_protocol_name(study.varied, cell) for cell in cells))[:MOST_ROWS]
+    if not any(cell.estimate(measure).mean for cell in cells):
+        raise NothingToDraw(f"No protocol has any {measure}.")
+
+    entries: style.Entries = []
+    for number, (label, group) in enumerate(groups.items()):
+        shown = [cell for cell in group if _protocol_name(study.varied, cell) in names]
+        rows = np.array([names.index(_protocol_name(study.varied, c)) for c in shown], float)
+        rows += (number - (len(groups) - 1) / 2) * 0.6 / len(groups)
+        means, lows, highs = np.array([cell.estimate(measure) for cell in shown]).reshape(-1, 3).T
+        marked, look = np.array([style.is_marked(c) for c in shown], bool), style.look(number)
+        ax.hlines(rows, lows, highs, color=look["color"], linewidth=1.2)
+        entries.append((ax.plot(means, rows, linewidth=0, markersize=5, **look)[0], label))
+        ax.plot(means[marked], rows[marked], linewidth=0, markersize=7, mfc="white", **look)
+    style.scale(ax.xaxis, [cell.estimate(measure).mean for cell in cells])
+    style.dress(ax, held, entries + style.marked_entry(cells), MEASURE_NAMES.get(measure, measure))
+    ax.set_yticks(range(len(names)), map(style.literal, names), fontsize="small")
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _protocol_name(varied: list[str], cell: CellGames) -> str:
+    names = ["protocol", *(["protocol_version"] if "protocol_version" in varied else [])]
+    return describe({name: cell.settings[name] for name in names})
+
+
+def _all_but_sizes(cell: CellGames) -> dict[str, object]:
+    return {name: value for name, value in cell.settings.items() if name not in ("players", "arms")}
+
+
+def _stage_regrets(cell: CellGames) -> np.ndarray:
+    """With negative means a collision is a gain; a share cannot show that."""
+    return np.maximum(0, [cell.estimate(f"{stage}_regret").mean for stage in STAGES])
+
+
+def _compact(value: float) -> str:
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= 0.9995 * size:
+            return f"{value / size:.3g}{suffix}"
+    return f"{value:.3g}"
+
+
+def _stack(ax: Axes, shares: np.ndarray, looks: list[tuple[str, str, str]]) -> style.Entries:
+    entries: style.Entries = []
+    starts = np.cumsum(shares, axis=1) - shares
+    for column, (name, colour, hatch) in enumerate(looks):
+        if shares[:, column].any():
+            paint = {"facecolor": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+            ax.barh(
+                range(len(shares)), shares[:, column], 0.75, starts[:, column], label=name, **paint
+            )  # type: ignore[arg-type]
+            entries.append((Patch(**paint), name))  # type: ignore[arg-type]
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return entries

@@ -1,0 +1,169 @@
+"""Cost against a setting, with intervals and with theory."""
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from rayagents.figures import style
+from rayagents.figures.slices import NothingToDraw, Series, Slice, along, narrow
+from rayagents.figures.style import Games
+from rayagents.study.analysis import Study
+from rayagents.study.summary import CellGames, Estimate
+from rayagents.study.wording import MEASURE_NAMES
+
+Theory = dict[str, tuple[Callable[[CellGames], float], str]]
+"""Lines to draw beside each series: by name, a cell's value and a line style."""
+
+MOST_BESIDE_THEORY = 3
+
+
+def growth(ax: Axes, games: Games, measure: str = "comm_rounds", against: str = "players") -> None:
+    """A measure against a setting or a protocol's option, log-log, with 95% intervals.
+
+    Communication rounds are drawn with their noise-free prediction.
+    """
+    study = style.study_of(games)
+    talking = [cell for cell in study.cells if cell.estimate(measure).mean or measure == "regret"]
+    theory: Theory = (
+        {"noise-free": (study.predicted_rounds, ":")} if measure == "comm_rounds" else {}
+    )
+    _draw(ax, along(study, against, talking), measure, theory)
+
+
+def rounds_and_theory(ax: Axes, games: Games) -> None:
+    """Communication rounds beside their noise-free prediction and their upper bound."""
+    study = style.study_of(games)
+    talking = [cell for cell in study.cells if cell.estimate("comm_rounds").mean > 0]
+    theory = {
+        "noise-free": (study.predicted_rounds, ":"),
+        "upper bound": (study.rounds_bound, "--"),
+    }
+    _draw(ax, _any_slice(study, talking, study.predicted_rounds), "comm_rounds", theory)
+
+
+def regret_and_theory(ax: Axes, games: Games) -> None:
+    """Regret beside the centralised lower bound, which is asymptotic."""
+    study = style.study_of(games)
+    chosen = _any_slice(study, study.cells, study.regret_lower_bound)
+    _draw(ax, chosen, "regret", {"centralised lower bound": (study.regret_lower_bound, "--")})
+
+
+def etc_and_theory(ax: Axes, games: Games) -> None:
+    """The regret of `etc` beside its bound and, for two Gaussian arms, its exact value."""
+    study = style.study_of(games)
+    chosen = _any_slice(study, study.cells, study.etc_bound)
+    tuned = [cell for cell in study.cells if _is_tuned(study, cell)]
+    groups = {
+        tuple(c.settings[n] for n in ("arms", "horizon", "rewards", "order", "seed")) for c in tuned
+    }
+    if len(tuned) > 1 and len(groups) == 1:
+        tuned.sort(key=study.gap)
+        series = Series("etc, told the true gap", list(map(study.gap, tuned)), tuned)
+        chosen = Slice("gap, Δ", [series], "")
+    theory = {"exact": (study.etc_exact, ":"), "upper bound": (study.etc_bound, "--")}
+    _draw(ax, chosen, "regret", theory, logarithmic=False)
+
+
+def overtaking(ax: Axes, games: Games, against: str = "players") -> None:
+    """Communication regret over exploration regret: above 1, talking costs more than learning."""
+    study = style.study_of(games)
+    cells = [cell for cell in study.cells if cell.talk_over_learning > 0]
+    chosen = along(study, against, cells)
+    _draw(ax, chosen, "communication ÷ exploration regret", {}, _ratio)
+    ax.axhline(1, color=style.GREY, linewidth=0.8)
+
+
+def _ratio(cell: CellGames) -> Estimate:
+    return Estimate(cell.talk_over_learning, math.nan, math.nan)
+
+
+def _is_tuned(study: Study, cell: CellGames) -> bool:
+    protocol = study.protocol(cell)
+    if not protocol or protocol.changed != ("gap",) or protocol.name != "etc":
+        return False
+    return math.isclose(protocol.options["gap"], study.gap(cell))
+
+
+def _any_slice(
+    study: Study, cells: Sequence[CellGames], theory: Callable[[CellGames], float]
+) -> Slice:
+    """Cells that have this theory, along the first setting that varies; failing that, by name."""
+    kinds = {(c.settings["protocol"], c.settings["rewards"]): c for c in cells}
+    known = {kind for kind, cell in kinds.items() if not math.isnan(theory(cell))}
+    cells = [c for c in cells if (c.settings["protocol"], c.settings["rewards"]) in known]
+    for axis in ("players", "arms", "horizon", "means"):
+        try:
+            return along(study, axis, cells, MOST_BESIDE_THEORY)
+        except NothingToDraw:
+            continue
+    groups, held = narrow(study, cells, MOST_BESIDE_THEORY)
+    names = [label or group[0].settings["protocol"] for label, group in groups.items()]
+    return Slice("", [Series("measured", names, [group[0] for group in groups.values()])], held)
+
+
+def _draw(
+    ax: Axes,
+    chosen: Slice,
+    measure: str,
+    theory: Theory,
+    estimate: Callable[[CellGames], Estimate] | None = None,
+    logarithmic: bool = True,
+) -> None:
+    positions = list(dict.fromkeys(x for series in chosen.series for x in series.positions))
+    named = isinstance(positions[0], str)
+    entries: style.Entries = []
+    heights: list[float] = []
+    lines_drawn: dict[str, dict[str, object]] = {}
+    for number, series in enumerate(chosen.series):
+        xs, look = np.array(series.positions), style.look(number)
+        if named:  # side by side, so that intervals do not hide each other
+            shift = (number - (len(chosen.series) - 1) / 2) * 0.5 / len(chosen.series)
+            xs = np.array([positions.index(name) + shift for name in series.positions])
+        estimates = [
+            estimate(cell) if estimate else cell.estimate(measure) for cell in series.cells
+        ]
+        means, lows, highs = np.array(estimates).T
+        ax.vlines(xs, lows, highs, color=look["color"], linewidth=1.2)
+        (line,) = ax.plot(
+            xs, means, "-" if not named else "", linewidth=0 if named else 1.4, **look
+        )
+        line.set(markersize=5, label=series.label)
+        marked = np.array([style.is_marked(cell) for cell in series.cells])
+        ax.plot(xs[marked], means[marked], linewidth=0, markersize=7, mfc="white", **look)
+        entries.append((line, series.label or ("measured" if theory else "")))
+        heights += means.tolist()
+
+        for name, (formula, dashes) in theory.items():
+            values = np.array([formula(cell) for cell in series.cells])
+            values[~np.isfinite(values) | (values <= 0)] = np.nan
+            if not np.isnan(values).all():
+                alone = named or np.count_nonzero(~np.isnan(values)) == 1
+                mark = {"marker": "x" if dashes == ":" else "_", "markersize": 9, "linewidth": 0}
+                lines_drawn[name] = {**(mark if alone else {"linewidth": 1.2}), "linestyle": dashes}
+                ax.plot(xs, values, color=look["color"], label=name, **lines_drawn[name])  # type: ignore[arg-type]
+                heights += values.tolist()
+
+    entries += [(Line2D([], [], color=style.GREY, **how), n) for n, how in lines_drawn.items()]  # type: ignore[arg-type]
+    entries += style.marked_entry([cell for series in chosen.series for cell in series.cells])
+    style.scale(ax.yaxis, heights, logarithmic)
+    _position_axis(ax, positions, logarithmic)
+    style.dress(ax, chosen.held, entries, chosen.axis_title, MEASURE_NAMES.get(measure, measure))
+
+
+def _position_axis(ax: Axes, positions: list[float] | list[str], logarithmic: bool) -> None:
+    if isinstance(positions[0], str):
+        width = max(6, 56 // len(positions))
+        names = [textwrap.shorten(str(name), 99) for name in positions]
+        names = [textwrap.fill(name, width, max_lines=2, placeholder="…") for name in names]
+        ax.set_xticks(range(len(names)), map(style.literal, names), fontsize="small")
+        ax.set_xlim(-0.6, len(names) - 0.4)
+        return
+    values = np.array(sorted(positions), float)
+    style.scale(ax.xaxis, values.tolist(), logarithmic)
+    places = np.log(values) if ax.get_xscale() == "log" else values
+    if np.diff(places).min() >= np.ptp(places) / 8.5:  # there is room to label every point
+        ax.set_xticks(values)

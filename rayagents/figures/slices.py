@@ -1,0 +1,164 @@
+"""Choosing cells for a figure, when a sweep varies more settings than one figure can show.
+
+Settings are then held at one value each, the least telling first, and the figure says so.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rayagents.errors import unknown
+from rayagents.study.analysis import Study
+from rayagents.study.schema import SETTINGS
+from rayagents.study.summary import CellGames
+from rayagents.study.wording import describe, setting_value
+
+MOST_SERIES, MOST_PROTOCOLS = 8, 16
+HELD_FIRST = ("seed", "order", "rewards", "means", "horizon", "arms", "players")
+TITLES = {"players": "players, M", "arms": "arms, K", "horizon": "horizon, T"}
+
+Settings = dict[str, Any]
+
+
+class NothingToDraw(ValueError):
+    """These games hold nothing that this figure could show."""
+
+
+class Series(NamedTuple):
+    label: str
+    positions: list[Any]
+    """Numbers, or for a setting that has no scale, names."""
+    cells: list[CellGames]
+
+
+class Slice(NamedTuple):
+    axis_title: str
+    series: list[Series]
+    held: str
+
+
+def narrow(
+    study: Study,
+    cells: Sequence[CellGames],
+    most: int,
+    identity: Callable[[CellGames], Settings] = lambda cell: cell.settings,
+) -> tuple[dict[str, list[CellGames]], str]:
+    """Group cells by `identity` into about `most` labelled groups. Also says what was held."""
+    named = [(cell, identity(cell)) for cell in cells]
+    focus = identity(study.focus) if study.focus in cells else {}
+    for name in HELD_FIRST:
+        if len({tuple(settings.values()) for _, settings in named}) <= most:
+            break
+        values = Counter(settings.get(name) for _, settings in named)
+        chosen = max(values, key=lambda value: (values[value], value == focus.get(name)))
+        named = [(cell, settings) for cell, settings in named if settings.get(name) == chosen]
+    if not named:
+        raise NothingToDraw("There are no cells to draw.")
+
+    shown = [name for name in named[0][1] if name in study.varied]
+    varying = [name for name in shown if len({settings[name] for _, settings in named}) > 1]
+    groups: dict[tuple[Any, ...], list[CellGames]] = {}
+    for cell, settings in named:
+        groups.setdefault(tuple(settings[name] for name in varying), []).append(cell)
+    held = describe({name: named[0][1][name] for name in shown if name not in varying})
+    if len(groups) > (limit := max(most, MOST_PROTOCOLS)):
+        held = f"{held}; the first {limit} of {len(groups)}".lstrip("; ")
+        groups = dict(list(groups.items())[:limit])
+    labelled: dict[str, list[CellGames]] = {}
+    for key, group in groups.items():
+        label = describe(dict(zip(varying, key, strict=True)))
+        while label in labelled:  # long names are shortened, and may then look alike
+            label += " "
+        labelled[label] = group
+    return labelled, held
+
+
+def along(
+    study: Study, axis: str, cells: Sequence[CellGames] | None = None, most: int = MOST_SERIES
+) -> Slice:
+    """Series of cells that differ only in `axis`: a setting, or an option of a protocol."""
+    cells = study.cells if cells is None else cells
+    if axis not in SETTINGS and axis not in swept_options(study):
+        raise unknown("axis", axis, [*SETTINGS, *swept_options(study)])
+    if axis not in SETTINGS:
+        cells = [cell for cell in cells if _option(study, cell, axis) is not None]
+    identity = max(_identities(study, axis), key=lambda way: _joined(cells, way))
+    sizes = Counter(tuple(identity(cell).values()) for cell in cells)
+    joined = [cell for cell in cells if sizes[tuple(identity(cell).values())] > 1]
+    groups, held = narrow(study, joined, most, identity)
+
+    title, position = _scale(study, axis, list(groups.values()))
+    series = []
+    for label, group in groups.items():
+        if not isinstance(position(group[0]), str):
+            group.sort(key=position)
+        series.append(Series(label, list(map(position, group)), group))
+    return Slice(title, series, held)
+
+
+def swept_options(study: Study) -> list[str]:
+    """The numeric options that take several values for one protocol."""
+    values: dict[tuple[str, str], set[float]] = {}
+    for cell in {cell.settings["protocol"]: cell for cell in study.cells}.values():
+        name, options = _options(study, cell)
+        for option in options:
+            if (value := _option(study, cell, option)) is not None:
+                values.setdefault((name, option), set()).add(value)
+    return list(dict.fromkeys(o for (_, o), seen in values.items() if len(seen) > 1))
+
+
+def _identities(study: Study, axis: str) -> list[Callable[[CellGames], Settings]]:
+    """The ways to say which series a cell is in. With `--arms 2M`, K follows M."""
+
+    def all_but_axis(cell: CellGames) -> Settings:
+        settings = {name: value for name, value in cell.settings.items() if name != axis}
+        if axis not in SETTINGS:
+            name = _options(study, cell)[0]
+            chosen = cell.settings["protocol"].removeprefix(name).lstrip(":").split(",")
+            others = ",".join(item for item in chosen if not item.startswith(f"{axis}="))
+            settings["protocol"] = f"{name}:{others}".rstrip(":")
+        return settings
+
+    def arms_for_each_player(cell: CellGames) -> Settings:
+        ratio = Fraction(cell.settings["arms"], cell.settings["players"])
+        return all_but_axis(cell) | {"arms": f"{ratio if ratio != 1 else ''}M"}
+
+    return [all_but_axis, arms_for_each_player] if axis == "players" else [all_but_axis]
+
+
+def _joined(cells: Sequence[CellGames], identity: Callable[[CellGames], Settings]) -> int:
+    return len(cells) - len({tuple(identity(cell).values()) for cell in cells})
+
+
+def _scale(
+    study: Study, axis: str, groups: list[list[CellGames]]
+) -> tuple[str, Callable[[CellGames], Any]]:
+    if axis in TITLES:
+        return TITLES[axis], lambda cell: cell.settings[axis]
+    if axis not in SETTINGS:
+        return f"option {axis}", lambda cell: _option(study, cell, axis)
+    if axis == "means":
+        gaps = {cell: study.gap(cell) for group in groups for cell in group}
+        families = {cell.settings["means"].rpartition(":")[0] for cell in gaps}
+        distinct = all(len({round(gaps[c], 12) for c in group}) == len(group) for group in groups)
+        if len(families) == 1 and distinct and all(map(math.isfinite, gaps.values())):
+            return "gap below the M-th best mean, Δ", gaps.__getitem__
+    return axis, lambda cell: setting_value(axis, cell.settings[axis])
+
+
+def _options(study: Study, cell: CellGames) -> tuple[str, Settings]:
+    if protocol := study.protocol(cell):
+        return protocol.name, protocol.options
+    name, _, chosen = cell.settings["protocol"].rpartition(":")
+    if not name or "=" not in chosen:
+        return cell.settings["protocol"], {}
+    return name, dict(item.partition("=")[::2] for item in chosen.split(","))
+
+
+def _option(study: Study, cell: CellGames, option: str) -> float | None:
+    try:
+        return float(str(_options(study, cell)[1].get(option)))
+    except ValueError:
+        return None

@@ -1,0 +1,86 @@
+"""Fitting cost ∝ M^a · K^b to the cells that differ only in M and K."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from rayagents.study.schema import SETTINGS
+from rayagents.study.summary import CellGames, Estimate
+
+FITTED = ("comm_rounds", "comm_bits", "comm_regret")
+SIZES = ("players", "arms")
+
+
+class Fit(NamedTuple):
+    settings: dict[str, Any]
+    """All but the players and arms."""
+    measure: str
+    against: str
+    exponent: Estimate
+    cells: int
+    left_out: int
+    arms_follow: bool
+    """K moves with M in these cells, so the exponent is that of both together."""
+
+
+def fit_exponents(cells: Sequence[CellGames]) -> list[Fit]:
+    groups: dict[tuple[Any, ...], list[CellGames]] = {}
+    shared = [name for name in SETTINGS if name not in SIZES]
+    for cell in cells:
+        groups.setdefault(tuple(cell.settings[name] for name in shared), []).append(cell)
+    return [
+        fit
+        for key, group in groups.items()
+        for measure in FITTED
+        for fit in _fit(dict(zip(shared, key, strict=True)), group, measure)
+    ]
+
+
+def _fit(settings: dict[str, Any], group: list[CellGames], measure: str) -> list[Fit]:
+    """Least squares on the logarithms of the cells' means.
+
+    The interval is the wider of two: Student's, from the residuals, which grows when a power law
+    fits badly; and that from the cells' own sampling errors, which exists even for two cells.
+    """
+    used = [cell for cell in group if not cell.unfit and cell.estimate(measure).mean > 0]
+    sizes = [name for name in SIZES if len({cell.settings[name] for cell in used}) > 1]
+    if not sizes:
+        return []
+    design = np.log([[np.e, *(cell.settings[name] for name in sizes)] for cell in used])
+    arms_follow = bool(np.linalg.matrix_rank(design) < design.shape[1])
+    if arms_follow:
+        design, sizes = design[:, :2], sizes[:1]
+
+    means, _, highs = np.array([cell.estimate(measure) for cell in used]).T
+    solver = np.linalg.pinv(design)
+    exponents = solver @ np.log(means)
+    half = np.sqrt(solver**2 @ (highs / means - 1) ** 2)
+    if freedom := len(used) - design.shape[1]:
+        scatter = ((np.log(means) - design @ exponents) ** 2).sum() / freedom
+        half = np.fmax(half, stdtrit(freedom, 0.975) * np.sqrt(scatter * (solver**2).sum(axis=1)))
+    counts = len(used), len(group) - len(used)
+    return [
+        Fit(
+            settings, measure, name, Estimate(value, value - off, value + off), *counts, arms_follow
+        )
+        for name, value, off in zip(sizes, exponents[1:].tolist(), half[1:].tolist(), strict=True)
+    ]
+
+
+def fit_rows(fits: Sequence[Fit]) -> list[dict[str, Any]]:
+    """The rows of fits.csv."""
+    return [
+        {**fit.settings, **dict(zip(FIT_COLUMNS[-8:], _figures(fit), strict=True))} for fit in fits
+    ]
+
+
+def _figures(fit: Fit) -> tuple[Any, ...]:
+    return fit.measure, fit.against, *fit.exponent, fit.cells, fit.left_out, fit.arms_follow
+
+
+FIT_COLUMNS = [
+    *(name for name in SETTINGS if name not in SIZES),
+    *("measure", "against", "exponent", "low", "high", "cells", "left_out", "arms_follow"),
+]

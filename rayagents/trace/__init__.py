@@ -1,0 +1,1 @@
+"""Replaying one game, to tell its story and draw who pulled what."""

@@ -1,0 +1,83 @@
+"""`rayagents trace`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rayagents.cell import Cell
+from rayagents.errors import BadInput, Failure
+from rayagents.grant import granted_memory
+from rayagents.numbers import whole_number
+from rayagents.study.grid import only_cell
+from rayagents.study.history import locate_protocol
+from rayagents.study.schema import PROVENANCE, SETTINGS, rows
+from rayagents.study.selection import find_game
+from rayagents.study.settings import read_settings
+from rayagents.terminal import say
+
+MOST_ROUNDS = 10_000
+MOST_MESSAGES = 12
+FORMATS = (".png", ".pdf", ".svg")
+
+
+def stored_game(folder: Path, game_id: str, protocol: Any) -> tuple[Cell, dict[str, Any]]:
+    """`protocol`, if given, says where the protocol's code is now."""
+    row = find_game(folder, game_id)
+    options = {name: row[name] for name in SETTINGS if name != "protocol_version"}
+    spec = protocol or locate_protocol(folder, row["protocol"], row["protocol_version"])
+    try:
+        settings = read_settings(options | {"protocol": spec})
+    except BadInput as error:
+        raise BadInput(f"{error} Say where {row['protocol']} is, with --protocol.") from None
+    cell = only_cell(settings, granted_memory())
+    if cell.game_ids([row["run"]]) != [row["game_id"]]:
+        raise BadInput(
+            f"That game was played by {row['protocol']} at version {row['protocol_version']}, and "
+            f"the code here is {cell.protocol} at version {cell.protocol.version}."
+        )
+    return cell, row
+
+
+def trace(
+    cell: Cell,
+    run: int,
+    stored: Mapping[str, Any] | None,
+    rounds: str | None,
+    figure: Path,
+    in_full: bool,
+) -> None:
+    shown = _read_rounds(rounds, cell.instance.horizon) if rounds else None
+    if figure.suffix.lower() not in FORMATS or not figure.parent.is_dir():
+        raise BadInput(f"--figure must be a {', '.join(FORMATS)} file in a folder that exists.")
+    from rayagents.trace import story
+    from rayagents.trace.replay import Replay, Turn
+    from rayagents.trace.timeline import save_timeline
+
+    title = f"{cell}, seed {cell.instance.seed}, run {run}"
+    say("\n".join([title, *story.opening(cell.instance.arm_means(run).tolist()), ""]))
+    teller = story.Teller(cell.instance.players, in_full)
+
+    def tell(turn: Turn) -> None:
+        for line in teller.tell(turn):
+            say(line)
+
+    outcome, timeline = Replay(cell, run, shown, None if in_full else MOST_MESSAGES).play(tell)
+    row = rows(cell, [run], [outcome], "local", None).to_pylist()[0]
+    say("\n".join(["", *story.ending(row)]))
+    if stored:
+        if differing := [n for n in row if n not in PROVENANCE and row[n] != stored[n]]:
+            raise Failure(f"The replay differs from the stored game in {', '.join(differing)}.")
+        say(f"This agrees with the stored game {row['game_id']} in every column.")
+    save_timeline(timeline, title, figure)
+    say(f"Timeline of rounds {timeline.first}:{timeline.first + len(timeline.pulls)}: {figure}")
+
+
+def _read_rounds(text: str, horizon: int) -> range:
+    if not (match := re.fullmatch(r"([^:]*?)(?::|\.\.|-)([^:]+)", text.strip())):
+        raise BadInput(f"--rounds must look like 100:200, not {text!r}.")
+    first = whole_number(match[1] or 0, "The start of --rounds", least=0, most=horizon - 1)
+    rounds = range(first, min(horizon, whole_number(match[2], "The end of --rounds", first + 1)))
+    if len(rounds) > MOST_ROUNDS:
+        raise BadInput(f"A timeline shows at most {MOST_ROUNDS:,} rounds, not {len(rounds):,}.")
+    return rounds

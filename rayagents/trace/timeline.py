@@ -1,0 +1,69 @@
+"""Drawing who pulled what."""
+
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
+
+from rayagents.errors import BadInput
+from rayagents.figures import style
+from rayagents.plan import Ints, Stage
+from rayagents.trace.replay import Timeline
+
+MOST_NAMED_AGENTS = 12
+
+
+def collided(pulls: Ints) -> NDArray[np.bool_]:
+    places = pulls + np.arange(len(pulls))[:, None] * (pulls.max() + 1)
+    _, place, crowds = np.unique(places, return_inverse=True, return_counts=True)
+    return crowds[place.reshape(pulls.shape)] > 1
+
+
+def draw_timeline(ax: Axes, timeline: Timeline) -> None:
+    """A line for each agent, a ring for each collision, and a band of colour for the stage."""
+    first, pulls, stages = timeline
+    rounds, players = np.arange(len(pulls)), pulls.shape[1]
+    entries: style.Entries = []
+    for agent in range(players):
+        lane = (agent - (players - 1) / 2) * 0.5 / players
+        look = style.look(agent) | {"markersize": 3.5 if len(pulls) <= 200 else 0}
+        ax.plot(
+            rounds, pulls[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
+        )
+        ax.plot(rounds, pulls[:, agent] + lane, linewidth=0, **look)
+        if players <= MOST_NAMED_AGENTS:
+            entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
+    when, who = np.nonzero(collided(pulls))
+    ring = {"marker": "o", "mfc": "none", "color": "black", "linewidth": 0, "mew": 0.9}
+    entries.append((ax.plot(when, pulls[when, who], markersize=9, **ring)[0], "collision"))  # type: ignore[arg-type]
+
+    start, painted = 0, {}
+    for stage, stretch in groupby(stages.tolist()):
+        name, end = Stage(stage).name.lower(), start + len(list(stretch))
+        ax.axvspan(start - 0.5, end - 0.5, 0.96, 1, color=style.STAGE_COLOURS[name], linewidth=0)
+        painted[style.STAGE_NAMES[name]], start = style.STAGE_COLOURS[name], end
+    entries += [(Patch(color=colour), name) for name, colour in painted.items()]
+
+    low, high = int(pulls.min()), int(pulls.max())
+    ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    ax.yaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda offset, _: f"{first + int(offset):,}"))
+    style.dress(ax, "", entries, "round", "arm", legend_width=150)
+
+
+def save_timeline(timeline: Timeline, title: str, path: Path) -> None:
+    figure = Figure(figsize=(12, 4.6), layout="constrained", dpi=150)
+    ax = figure.add_subplot()
+    draw_timeline(ax, timeline)
+    ax.set_title(style.literal(title), loc="left", fontsize="medium")
+    try:
+        figure.savefig(path)
+    except OSError as error:
+        raise BadInput(f"Cannot write the timeline to {path}: {error.strerror}.") from None

@@ -24,7 +24,7 @@ STREAM = numba.types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 def kernel(function: Function) -> Function:
     """Compile an inner loop. It may not allocate, and so needs no reference counting."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return numba.njit(_nrt=False, **options)(function)
+    return numba.njit(_nrt=False, forceinline=True, **options)(function)
 
 
 def entry(function: Function, **options: Any) -> Function:
@@ -35,9 +35,21 @@ def entry(function: Function, **options: Any) -> Function:
     return dispatcher
 
 
+def monomorphic(function: Function) -> Function:
+    """An `entry` that is always given the same types, and so skips Numba's look at each argument."""
+    dispatcher, compiled = entry(function), None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        compiled = compiled or compiled_for(dispatcher, tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return call  # type: ignore[return-value]
+
+
 @cache
 def compiled_for(dispatcher: Any, signature: Any) -> Callable[..., Any]:
-    """Compile one more signature. Numba's cache index is not safe from concurrent writers."""
+    """Numba's cache is not safe from concurrent writers, and one that waits need not compile."""
     with FileLock(cache_folder() / "lock"):
         return dispatcher.compile(signature)
 

@@ -11,6 +11,7 @@ Both travel as little-endian 64-bit words, which the arm server reads in place:
 """
 
 import struct
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -66,12 +67,15 @@ class Segment(IntEnum):
 
 HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), 3
 NO_HOME = -1
+MOST_LISTENED = 1 << 32
 
-_pack_header = struct.Struct(f"<{HEADER_WORDS}q").pack
-_SEGMENT = struct.Struct(f"<{SEGMENT_WORDS}q")
-_pack_hold = struct.Struct(f"<{SEGMENT_WORDS + 1}q").pack
+_HEADER = struct.Struct("<4q ?7x ?7x 5q ?7x")
+_pack_header = _HEADER.pack
+_SEGMENT = struct.Struct("<q ?7x ?7x 4q")
+_pack_hold = struct.Struct(f"{_SEGMENT.format} q").pack
 _unpack_feedback = struct.Struct(f"<{FEEDBACK_WORDS}q").unpack_from
-_INT64 = np.dtype(np.int64)
+_WHOLE = (int, np.integer)
+_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 
 
 class Moves:
@@ -145,8 +149,12 @@ def signal(home: int, to: ArrayLike, bits: Bits, *, listen: bool = False) -> Mov
     return Moves(data, rounds, rounds if listen else 0, max(home, _highest(pattern)))
 
 
-class Plan(NamedTuple):
-    """What an agent will pull until it next needs to look, and what it wants to hear."""
+@dataclass(slots=True, eq=False)
+class Plan:
+    """What an agent will pull until it next needs to look, and what it wants to hear.
+
+    It is checked and packed when it is made. To change one, use `dataclasses.replace`.
+    """
 
     stage: Stage
     moves: Moves
@@ -167,30 +175,35 @@ class Plan(NamedTuple):
     deferred: bool = False
     """Leave the rewards to be drawn with those of the next plan that asks for them."""
 
-    @property
-    def rounds(self) -> int:
-        return min(self.moves.rounds, self.limit)
+    rounds: int = field(init=False)
+    data: bytes = field(init=False, repr=False)
 
-    def to_bytes(self) -> bytes:
-        stage, moves, rewards, until_alone, phase, rank, players, arms, restart, limit, later = self
-        rounds = min(moves.rounds, limit, FOREVER)
-        words = HEADER_WORDS + len(moves.data) // 8
-        listened = min(moves.listened, rounds)
-        return (
-            _pack_header(
-                words, rounds, listened, stage, rewards, until_alone,
-                phase, rank, players, arms, restart, later,
-            )
-            + moves.data
-        )  # fmt: skip
+    def __post_init__(self) -> None:
+        moves = self.moves
+        if type(self.stage) is not Stage or type(moves) is not Moves:
+            raise TypeError("a Plan starts with a Stage and then its moves")
+        self.rounds = rounds = min(moves.rounds, _span(self.limit))
+        if not rounds:
+            raise ValueError("the plan is empty")
+        if (listened := min(moves.listened, rounds)) > MOST_LISTENED:
+            raise ValueError(f"a plan may ask for at most {MOST_LISTENED:,} collision bits")
+        if self.rewards and self.until_alone:
+            raise ValueError("a plan that runs until it is alone cannot ask for rewards")
+        try:
+            header = _pack_header(
+                HEADER_WORDS + len(moves.data) // 8, rounds, listened, self.stage, self.rewards,
+                self.until_alone, self.phase, self.rank, self.players, self.arms, self.restart,
+                self.deferred,
+            )  # fmt: skip
+        except struct.error:
+            raise TypeError("a Plan's labels must be whole numbers") from None
+        self.data = header + moves.data
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Plan":
         """Enough of a plan to say what it pulls and how it is labelled."""
-        head = np.frombuffer(data, np.int64, HEADER_WORDS).tolist()
-        _, rounds, listened, stage, rewards, until_alone, *labels, _ = head
-        moves = Moves(data[8 * HEADER_WORDS :], rounds, listened)
-        return cls(Stage(stage), moves, bool(rewards), bool(until_alone), *labels)
+        _, rounds, listened, stage, *labels, _ = _HEADER.unpack_from(data)
+        return cls(Stage(stage), Moves(data[_HEADER.size :], rounds, listened), *labels)
 
 
 class Feedback:
@@ -216,14 +229,18 @@ class Feedback:
     def rewards(self) -> Floats:
         """The sum of the rewards on each arm; empty unless the plan asked."""
         sums = _unpack_feedback(self._data)[1]
-        return np.frombuffer(self._data, np.float64, sums, 8 * FEEDBACK_WORDS)
+        return np.frombuffer(self._data, _FLOAT64, sums, 8 * FEEDBACK_WORDS)
 
     @property
     def collisions(self) -> Bits:
         """A bit for each round spent listening: 1 for a collision."""
+        packed, bits = self.packed_collisions()
+        return np.unpackbits(np.frombuffer(packed, np.uint8), count=bits, bitorder="little")
+
+    def packed_collisions(self) -> tuple[bytes, int]:
+        """The same bits, eight to a byte from the least significant, and how many there are."""
         _, sums, bits = _unpack_feedback(self._data)
-        packed = np.frombuffer(self._data, np.uint8, -1, 8 * (FEEDBACK_WORDS + sums))
-        return np.unpackbits(packed, count=bits, bitorder="little")
+        return self._data[8 * (FEEDBACK_WORDS + sums) :], bits
 
 
 class Pattern(NamedTuple):
@@ -259,13 +276,13 @@ def patterns(moves: Moves) -> list[Pattern]:
         packed = np.frombuffer(moves.data, np.uint8, -(-bits // 64) * 8, at)
         at += packed.nbytes
         unpacked = np.unpackbits(packed, count=bits, bitorder="little")
-        found.append(Pattern(rounds, bool(listens), bool(sends), arms, home, length, unpacked))
+        found.append(Pattern(rounds, listens, sends, arms, home, length, unpacked))
     return found
 
 
 def _span(rounds: Any) -> int:
     if type(rounds) is not int:
-        if not isinstance(rounds, int | np.integer):
+        if not isinstance(rounds, _WHOLE):
             raise TypeError(f"a count of rounds must be a whole number, not {rounds!r}")
         rounds = int(rounds)
     if rounds < 0:
@@ -274,7 +291,7 @@ def _span(rounds: Any) -> int:
 
 
 def _arm(arm: Any) -> int:
-    if not isinstance(arm, int | np.integer) or arm < 0:
+    if not isinstance(arm, _WHOLE) or arm < 0:
         raise ValueError(f"arm {arm} does not exist")
     return int(arm)
 

@@ -6,13 +6,9 @@ from pathlib import Path
 from types import FrameType, GeneratorType
 from typing import Any
 
-import numpy as np
-
-from rayagents.plan import FOREVER, Moves, Plan, Stage
+from rayagents.plan import Moves, Plan
 from rayagents.protocols.definition import Steps
 from rayagents.sources import PACKAGE
-
-MOST_LISTENED = 1 << 32
 
 
 class Fault(Exception):
@@ -32,8 +28,8 @@ def checked(start: Callable[[], Any], function: Callable[..., Any], arms: int) -
         frame = getattr(script, "gi_frame", None)
         plan = next(script)
         while True:
-            if deed := _objection(plan, arms):
-                raise Fault(*_blame(_suspended(script), function), deed)
+            if type(plan) is not Plan or plan.moves.highest_arm >= arms:
+                raise Fault(*_blame(_suspended(script), function), _objection(plan, arms))
             plan = script.send((yield plan))
     except Fault:
         raise
@@ -45,24 +41,10 @@ def checked(start: Callable[[], Any], function: Callable[..., Any], arms: int) -
         raise Fault(*place, f"raised {type(error).__name__}: {error}") from None
 
 
-def _objection(plan: Any, arms: int) -> str | None:
+def _objection(plan: Any, arms: int) -> str:
     if type(plan) is not Plan:
         return f"yielded {_brief(plan)}, which is not a Plan"
-    stage, moves, rewards, until_alone, phase, rank, players, active, restart, limit, _ = plan
-    if type(stage) is not Stage or type(moves) is not Moves:
-        return "yielded a Plan that does not start with a Stage and then its moves"
-    if moves.highest_arm >= arms:
-        return f"pulled arm {moves.highest_arm}, but the arms are 0 to {arms - 1}"
-    total = phase + rank + players + active + restart + rewards + until_alone
-    if not isinstance(total + limit, int | np.integer) or not -FOREVER < total < FOREVER:
-        return "yielded a Plan whose labels or limit are not whole numbers"
-    if not moves.rounds or limit < 1:
-        return "yielded an empty plan"
-    if moves.listened > MOST_LISTENED < limit:
-        return f"asked for more than {MOST_LISTENED:,} collision bits in one plan"
-    if rewards and until_alone:
-        return "asked for the rewards of a plan that runs until it is alone"
-    return None
+    return f"pulled arm {plan.moves.highest_arm}, but the arms are 0 to {arms - 1}"
 
 
 def _brief(value: object) -> str:

@@ -1,6 +1,7 @@
 """Playing plans one round per exchange. It is slow, and there to check the server's shortcuts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -19,10 +20,10 @@ def one_round_at_a_time(script: Steps[None]) -> Steps[None]:
 
 def _play(plan: Plan) -> Steps[Feedback]:
     heard, played = bytearray(), 0
-    for pull, listens in islice(_pulls(plan), min(plan.rounds, FOREVER)):
+    for pull, listens in islice(_pulls(plan), plan.rounds):
         played += 1
         deferred = plan.deferred or played < plan.rounds
-        feedback = yield plan._replace(moves=pull, limit=1, until_alone=False, deferred=deferred)
+        feedback = yield replace(plan, moves=pull, limit=1, until_alone=False, deferred=deferred)
         collided = int(feedback.collisions[0])
         if listens:
             heard.append(collided)

@@ -45,7 +45,7 @@ class Seat:
         try:
             for game, heard in feedback.items():
                 script = self._scripts[game]
-                plans[game] = (script.send(Feedback(heard)) if heard else next(script)).to_bytes()
+                plans[game] = (script.send(Feedback(heard)) if heard else next(script)).data
         except Fault as fault:
             return Complaint(game, *fault.args)
         return plans

@@ -34,9 +34,10 @@ def compiled_step(protocol: Protocol) -> Any:
             dispatcher = numba.njit(boundscheck=True)(step)
         try:
             compiled_for(dispatcher, numba.int64(me, arm[::1], STREAM))
-        except NumbaError as error:
+        except (NumbaError, KeyError) as error:  # Numba's word for a field that does not exist
             lines = [line for line in str(error).splitlines() if line.strip()]
-            raise fault_in(protocol, f"does not compile: {' '.join(lines[1:3])}", error) from None
+            reason = f"no field {error}" if isinstance(error, KeyError) else " ".join(lines[1:3])
+            raise fault_in(protocol, f"does not compile: {reason}", error) from None
         dispatcher.disable_compile()
         _compiled[key] = dispatcher
     return _compiled[key]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayagents.jit import entry, kernel
+from rayagents.jit import kernel, monomorphic
 from rayagents.outcome import PHASE, Outcome, Status
 from rayagents.plan import Floats, Ints, Stage
 
@@ -191,7 +191,7 @@ def _regret(ledger: Ledger, stage: int) -> float:
     return regret + threshold * lost
 
 
-@entry
+@monomorphic
 def _close(ledger: Ledger, stage_regret: Floats, seat_regret: Floats) -> None:
     clock, players = ledger.clock[0], len(ledger.views)
     _settle_phase(ledger)

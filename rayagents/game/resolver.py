@@ -154,7 +154,10 @@ def _list_visits(board: Board, words: Ints, movers: Ints, first: int, count: int
     for mover in movers:
         seat = board.seats[mover]
         elapsed = first - seat.piece_start
-        if seat.period == FOREVER:
+        if seat.period == 1:  # a seeker that sits still
+            _visit(board.visits[listed], mover, seat.arm, ones(count))
+            listed += 1
+        elif seat.period == FOREVER:
             away = read_bits(words, 64 * seat.base + seat.bit + elapsed, count)
             _visit(board.visits[listed], mover, seat.arm, away)
             _visit(board.visits[listed + 1], mover, seat.home, ones(count) & ~away)

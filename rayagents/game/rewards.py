@@ -7,7 +7,7 @@ import numpy as np
 from numba.typed import List
 
 from rayagents.instance import Family, Instance
-from rayagents.jit import STREAM, entry
+from rayagents.jit import STREAM, entry, kernel, monomorphic
 
 
 def reward_streams(instance: Instance, run: int) -> Any:
@@ -27,12 +27,12 @@ def _no_streams() -> Any:
     return List.empty_list(STREAM)
 
 
-@entry
+@monomorphic
 def _append(generators: Any, rng: np.random.Generator) -> None:
     generators.append(rng)
 
 
-@entry
+@kernel
 def draw(rng: np.random.Generator, family: int, parameter: float, mean: float, pulls: int) -> float:
     if family == Family.CONSTANT:
         return pulls * mean

@@ -16,7 +16,7 @@ from rayagents.game.resolver import Board, advance, empty_board
 from rayagents.game.rewards import draw, reward_streams
 from rayagents.game.seats import held_for_ever, plan_size, start_plan
 from rayagents.instance import Instance
-from rayagents.jit import entry, kernel
+from rayagents.jit import kernel, monomorphic
 from rayagents.plan import FEEDBACK_WORDS, Header, Ints
 
 
@@ -52,7 +52,7 @@ class ArmServer:
         return [(seat, data[start:end]) for seat, start, end in index.tolist()]
 
 
-@entry
+@monomorphic
 def _exchange(
     board: Board,
     ledger: Ledger,

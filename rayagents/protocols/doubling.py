@@ -1,6 +1,7 @@
 """The doubling trick: play a protocol that needs the horizon, without knowing it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 
 from rayagents.protocols.definition import Steps
@@ -20,7 +21,7 @@ def restarting(start: Callable[[int], Steps[None]], schedule: str) -> Steps[None
         script = start(left)
         plan = next(script)
         while True:
-            feedback = yield plan._replace(restart=restart, limit=min(plan.limit, left))
+            feedback = yield replace(plan, restart=restart, limit=min(plan.limit, left))
             if not (left := left - feedback.rounds):
                 break
             plan = script.send(feedback)

@@ -69,20 +69,22 @@ def eliminate(arms: int, horizon: int, rng: np.random.Generator, rules: Rules) -
         else:
             verdict = yield from rules.pool(team, numbers, team.phase + 1, judge)
 
-        accepted, undecided = team.arms[verdict == ACCEPT], verdict == UNDECIDED
         if np.count_nonzero(verdict):
+            accepted, undecided = team.arms[verdict == ACCEPT], verdict == UNDECIDED
             note("accepts arms {} and rejects {}", accepted, team.arms[verdict == REJECT])
-        place, rank = rules.leave(team, len(accepted))
-        if place is not None:
-            yield commit(accepted[place])
-        team = Team(rank, team.players - len(accepted), team.arms[undecided], team.phase + 1)
-        tally.narrow(undecided, team.players)
+            place, rank = rules.leave(team, len(accepted))
+            if place is not None:
+                yield commit(accepted[place])
+            team = Team(rank, team.players - len(accepted), team.arms[undecided], team.phase)
+            tally.narrow(undecided, team.players)
+        tally.end_phase()
+        team.phase += 1
 
     yield give_up(team, chair)
 
 
 def _judge(tally: Tally, players: int, pulls: int, radius: float, reports: Ints) -> Ints:
-    return decide(tally.absorb(reports, players) / pulls, radius, players)
+    return decide(tally.absorb(reports, players) / float(pulls), radius, players)
 
 
 def decide(means: Floats, radius: float, players: int) -> Ints:
@@ -93,11 +95,12 @@ def decide(means: Floats, radius: float, players: int) -> Ints:
     """
     if len(means) == players:
         return np.full(players, ACCEPT)
-    ordered = np.sort(means)
-    last_in, first_out = ordered[-players], ordered[-players - 1]
+    ordered = means.copy()
+    ordered.sort()
+    last_in, first_out = ordered.item(-players), ordered.item(-players - 1)
     verdict = np.zeros(len(means), np.int64)
-    if last_in - radius >= ordered[0] + radius:
+    if last_in - radius >= ordered.item(0) + radius:
         verdict[last_in - radius >= means + radius] = REJECT
-    if ordered[-1] - radius >= first_out + radius:
+    if ordered.item(-1) - radius >= first_out + radius:
         verdict[means - radius >= first_out + radius] = ACCEPT
     return verdict

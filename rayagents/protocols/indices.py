@@ -39,23 +39,27 @@ def learn_and_rank(me: Any, arms: Any, rng: np.random.Generator) -> None:
         for place in range(len(arms)):
             arms[place].ranked = place
     budget = math.log(me.horizon if me.index == UCB_H else me.round + 1)
-    scale = math.sqrt(budget)
-    for arm in arms:
-        arm.previous_index = arm.index
-        if not arm.pulls:
-            arm.index = math.inf
-        elif me.index == KLUCB:
-            arm.index = kl_index(arm, budget)
-        else:
-            arm.index = arm.mean + scale * arm.spread
+    if me.index == KLUCB:
+        for arm in arms:
+            arm.previous_index = arm.index
+            arm.index = kl_index(arm, budget) if arm.pulls else math.inf
+    else:
+        scale = math.sqrt(budget)
+        for arm in arms:
+            arm.previous_index = arm.index
+            arm.index = arm.mean + scale * arm.spread if arm.pulls else math.inf
     _rank(arms, rng)
 
 
 def _rank(arms: Any, rng: np.random.Generator) -> None:
     """Insertion sort, as the order hardly changes; each arm takes a random place among equals."""
-    for place in range(1, len(arms)):
+    lowest = math.nan
+    for place in range(len(arms)):
         arm = arms[place].ranked
         index, to, equals = arms[arm].index, place, 0
+        if not index >= lowest:
+            lowest = index
+            continue
         while to and arms[arms[to - 1].ranked].index < index:
             arms[to].ranked = arms[to - 1].ranked
             to -= 1

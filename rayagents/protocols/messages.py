@@ -4,31 +4,38 @@ Every agent rests on its home arm. These steps are for a whole team in step: eac
 number of rounds for every agent, whatever its part.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
-from rayagents.plan import Bits, Ints, Moves, Stage, hold, signal
+from rayagents.plan import Bits, Feedback, Ints, Moves, Stage, hold, signal
 from rayagents.protocols.definition import Steps
-from rayagents.protocols.story import listener, note_messages
+from rayagents.protocols.story import note_messages
 from rayagents.protocols.team import Team
+
+_SIGNED, _UNSIGNED, _OCTET = map(np.dtype, (np.int64, np.uint64, np.uint8))
+
+WIDEST = 56
+"""The most bits in a number: it must lie within the 8 bytes from the one in which it starts."""
 
 
 def encode(numbers: Ints, width: int) -> Bits:
     """Each number as `width` bits, least significant first. Each row becomes a row of bits."""
-    numbers = np.ascontiguousarray(numbers)
     if numbers.dtype.kind not in "iub":
         raise TypeError(f"only whole numbers can be sent, and these are {numbers.dtype}")
-    octets = numbers.astype(np.int64, copy=False).reshape(-1, 1).view(np.uint8)
-    bits = np.unpackbits(octets, axis=1, bitorder="little")
-    if np.count_nonzero(bits[:, width:]):
+    unsigned = numbers.astype(_UNSIGNED, "C")  # negative numbers become too large
+    if unsigned.item(unsigned.argmax()) >> width:
         raise ValueError(f"numbers from {numbers.min()} to {numbers.max()} do not fit {width} bits")
-    return bits[:, :width].reshape(*numbers.shape[:-1], -1)
+    bits = np.unpackbits(unsigned[..., None].view(_OCTET), -1, count=width, bitorder="little")
+    return bits.reshape(*numbers.shape[:-1], -1)
 
 
-def decode(bits: Bits, width: int) -> Ints:
-    """The inverse of `encode`."""
-    return bits.reshape(-1, width).dot(_place_values(width)).reshape(*bits.shape[:-1], -1)
+def decode(feedback: Feedback, width: int) -> Ints:
+    """The numbers that the collision bits spell, at `width` bits each."""
+    packed, bits = feedback.packed_collisions()
+    first_bytes, shifts, mask = (_small_places if bits < 1 << 16 else _large_places)(bits, width)
+    word_at_each_byte = np.ndarray((len(packed),), _SIGNED, packed + bytes(7), 0, (1,))
+    return (word_at_each_byte[first_bytes] >> shifts) & mask
 
 
 def broadcast_in_turn(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
@@ -36,12 +43,11 @@ def broadcast_in_turn(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
 
     Returns the others' numbers, a row each, by rank.
     """
-    rank, players, home = team.rank, team.players, team.home
+    home, others = team.home, _others(team.rank, team.players)
     bits = encode(numbers, width)
-    before, after = _listening(home, rank, players, len(bits))
-    speak = signal(home, team.arms[_others(rank, players)], bits)
-    feedback = yield team.plan(Stage.COMM, before + speak + after)
-    return _received(_others(rank, players), feedback.collisions, width)
+    before, after = _listening(home, team.rank, team.players, len(bits))
+    feedback = yield team.plan(Stage.COMM, before + signal(home, team.arms[others], bits) + after)
+    return _received(others, feedback, width)
 
 
 def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
@@ -50,7 +56,7 @@ def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
     if team.rank == 0:
         listen = hold(home, (team.players - 1) * length, listen=True)
         feedback = yield team.plan(Stage.COMM, listen)
-        return _received(_others(0, team.players), feedback.collisions, width)
+        return _received(_others(0, team.players), feedback, width)
     speak = signal(home, team.arms[:1], encode(numbers, width))
     yield team.plan(Stage.COMM, _in_my_turn(team, speak))
     return None
@@ -64,7 +70,7 @@ def announce(team: Team, numbers: Ints | None, count: int, width: int) -> Steps[
         return numbers
     listen = hold(team.home, count * width, listen=True)
     feedback = yield team.plan(Stage.COMM, _in_my_turn(team, listen))
-    return _received(_others(1, 2), feedback.collisions, width)[0]
+    return _received(_others(1, 2), feedback, width)[0]
 
 
 def swap(team: Team, partners: Ints, numbers: Ints, width: int) -> Steps[Ints]:
@@ -74,21 +80,16 @@ def swap(team: Team, partners: Ints, numbers: Ints, width: int) -> Steps[Ints]:
     other's arm for a 1 and stays home for a 0, so they collide exactly when their bits differ. An
     agent that names itself sits that turn out, and gets its own numbers back.
     """
-    own = encode(numbers, width)
-    moves = signal(team.home, team.arms[partners], own, listen=True)
+    moves = signal(team.home, team.arms[partners], encode(numbers, width), listen=True)
     feedback = yield team.plan(Stage.COMM, moves)
-    theirs = feedback.collisions.reshape(len(partners), -1) ^ own
-    received = decode(theirs, width)
-    if listener.get():
-        met = partners != team.rank
-        note_messages(partners[met], theirs[met], received[met], np.resize(own, theirs.shape)[met])
+    received = decode(feedback, width).reshape(len(partners), -1) ^ numbers
+    note_messages(partners, feedback, received, numbers, but=team.rank)
     return received
 
 
-def _received(senders: Ints, collisions: Bits, width: int) -> Ints:
-    bits = collisions.reshape(len(senders), -1)
-    numbers = decode(bits, width)
-    note_messages(senders, bits, numbers)
+def _received(senders: Ints, feedback: Feedback, width: int) -> Ints:
+    numbers = decode(feedback, width).reshape(len(senders), -1)
+    note_messages(senders, feedback, numbers)
     return numbers
 
 
@@ -98,7 +99,7 @@ def _in_my_turn(team: Team, moves: Moves) -> Moves:
     return hold(team.home, before * moves.rounds) + moves + hold(team.home, after * moves.rounds)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def _listening(home: int, rank: int, players: int, length: int) -> tuple[Moves, Moves]:
     """How to listen to the senders before oneself, and to those after. Each skips itself."""
 
@@ -118,6 +119,11 @@ def _others(rank: int, players: int) -> Ints:
     return np.delete(np.arange(players), rank)
 
 
-@cache
-def _place_values(width: int) -> Ints:
-    return 1 << np.arange(width)
+def _places(bits: int, width: int) -> tuple[Ints, Ints, Ints]:
+    if not 0 < width <= WIDEST or bits % width:
+        raise ValueError(f"{bits} bits cannot be read as numbers of {width} bits, up to {WIDEST}")
+    starts = np.arange(0, bits, width)
+    return starts >> 3, starts & 7, np.array((1 << width) - 1)
+
+
+_small_places, _large_places = lru_cache(256)(_places), lru_cache(2)(_places)

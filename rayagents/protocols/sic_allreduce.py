@@ -8,6 +8,7 @@ from rayagents.plan import Ints
 from rayagents.protocols.definition import Steps, protocol
 from rayagents.protocols.elimination import Judge, Rules, eliminate
 from rayagents.protocols.messages import swap
+from rayagents.protocols.tallies import column_sums
 from rayagents.protocols.team import Team
 
 
@@ -18,9 +19,9 @@ def all_reduce(team: Team, numbers: Ints, width: int, judge: Judge) -> Steps[Int
     flat = shares.reshape(-1)[: len(numbers)]
     flat[:] = numbers
 
-    parts = yield from swap(team, partners, shares[partners], width)
+    parts = yield from swap(team, partners, shares.take(partners, 0), width)
     # With an odd team, the turn sat out has already handed the agent its own part.
-    total = np.add.reduce(parts) + (0 if team.players % 2 else shares[team.rank])
+    total = column_sums(parts) + (0 if team.players % 2 else shares[team.rank])
 
     shares[team.rank] = total
     shares[partners] = yield from swap(team, partners, total, _total_width(team.players, width))

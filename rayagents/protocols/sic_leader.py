@@ -6,6 +6,7 @@ from rayagents.plan import Ints
 from rayagents.protocols.definition import Steps, protocol
 from rayagents.protocols.elimination import Judge, Rules, eliminate
 from rayagents.protocols.messages import announce, gather
+from rayagents.protocols.tallies import column_sums
 from rayagents.protocols.team import Team
 
 VERDICT_BITS = 2
@@ -14,7 +15,7 @@ VERDICT_BITS = 2
 def through_leader(team: Team, numbers: Ints, width: int, judge: Judge) -> Steps[Ints]:
     """Only rank 0 ever holds the pooled sums, so it must be the last to leave."""
     others = yield from gather(team, numbers, width)
-    verdict = None if others is None else judge(numbers + others.sum(axis=0))
+    verdict = None if others is None else judge(numbers + column_sums(others))
     return (yield from announce(team, verdict, len(numbers), VERDICT_BITS))
 
 

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rayagents.plan import Bits, Ints
+from rayagents.plan import Bits, Feedback, Ints
 
 
 class Message(NamedTuple):
-    """Numbers that an agent decoded, and the bits that it decoded them from."""
+    """The collision bits that an agent heard from one sender, and the numbers that it made of them."""
 
     sender: int
-    bits: Bits
+    collisions: Bits
     numbers: Ints
-    own_bits: Bits | None = None
-    """In a swap, what the agent itself sent; `bits` are then its collisions XOR these."""
+    own_numbers: Ints | None = None
+    """In a swap, what the agent itself sent meanwhile."""
 
 
 listener: ContextVar[Callable[[str | Message], None] | None] = ContextVar("listener", default=None)
@@ -28,9 +28,13 @@ def note(text: str, *values: Any) -> None:
         tell(text.format(*(v.tolist() if isinstance(v, np.ndarray) else v for v in values)))
 
 
-def note_messages(senders: Ints, bits: Bits, numbers: Ints, own_bits: Bits | None = None) -> None:
-    """Add to the story a message from each rank in `senders`: a row of `bits` and of `numbers`."""
+def note_messages(
+    senders: Ints, feedback: Feedback, numbers: Ints, own: Ints | None = None, but: int = -1
+) -> None:
+    """Add to the story a message from each rank in `senders` but one: a row of `numbers`."""
     if tell := listener.get():
+        collisions = feedback.collisions.reshape(len(senders), -1)
         for row, sender in enumerate(senders.tolist()):
-            own = None if own_bits is None else own_bits[row]
-            tell(Message(sender, bits[row], numbers[row], own))
+            if sender != but:
+                sent = None if own is None else np.broadcast_to(own, numbers.shape)[row]
+                tell(Message(sender, collisions[row], numbers[row], sent))

@@ -4,6 +4,8 @@ A tally keeps one entry for each active arm. Whichever is used, the pooled sums 
 the agents who have left contributed.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,19 @@ from rayagents.plan import Floats, Ints
 def quantize(sums: Floats, rng: np.random.Generator) -> Ints:
     """Round each sum up with probability equal to its fractional part, so it stays unbiased."""
     whole = np.floor(sums)
-    return (whole + (rng.random(len(sums)) < sums - whole)).astype(np.int64)
+    if whole.tobytes() != sums.tobytes():  # whole sums, the usual case, need no draws
+        whole += rng.random(len(sums)) < sums - whole
+    return whole.astype(np.int64)
+
+
+def column_sums(rows: Ints) -> Ints:
+    """`rows.sum(axis=0)`, which on a small table spends most of its time getting ready."""
+    return _ones(len(rows)).dot(rows) if rows.size < 500 else np.add.reduce(rows)
+
+
+@cache
+def _ones(count: int) -> Ints:
+    return np.ones(count, np.int64)
 
 
 class Tally:
@@ -28,12 +42,15 @@ class Tally:
 
     def absorb(self, reports: Ints, players: int) -> Ints:
         """The pooled sums, given the team's reports: their total, or a row for each rank."""
-        self.pooled = self.pooled + (reports if reports.ndim == 1 else reports.sum(axis=0))
+        self.pooled = self.pooled + (reports if reports.ndim == 1 else column_sums(reports))
         return self.pooled
 
     def narrow(self, arms: NDArray[np.bool_], players: int) -> None:
-        """End a phase: keep only the arms of the mask, and only the first `players` ranks."""
+        """Keep only the arms of the mask, now that only the first `players` ranks remain."""
         self.pooled = self.pooled[arms]
+
+    def end_phase(self) -> None:
+        """Let go of whatever only this phase needed."""
 
 
 class Changes(Tally):
@@ -74,11 +91,12 @@ class RunningSums(Tally):
 
     def absorb(self, reports: Ints, players: int) -> Ints:
         self.latest = reports.reshape(players, -1)
-        return self.pooled + np.add.reduce(self.latest)
+        return self.pooled + column_sums(self.latest)
 
     def narrow(self, arms: NDArray[np.bool_], players: int) -> None:
-        if players < len(self.latest):
-            self.pooled += self.latest[players:].sum(axis=0)
-        del self.latest  # M rows for each of M agents would outweigh the rest of the game
+        self.pooled += self.latest[players:].sum(axis=0)
         super().narrow(arms, players)
         self.sums = self.sums[arms]
+
+    def end_phase(self) -> None:
+        del self.latest  # M rows for each of M agents would outweigh the rest of the game

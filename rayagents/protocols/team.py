@@ -1,6 +1,9 @@
 """An agent's own view of its team, and the plans that need nothing more."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
 
 from rayagents.plan import Floats, Ints, Moves, Plan, Stage, hold, hop
 from rayagents.protocols.definition import Steps
@@ -19,6 +22,9 @@ class Team:
     """The active arms, in order (K_p of them)."""
     phase: int = 1
 
+    def __post_init__(self) -> None:
+        self.arms = np.asarray(self.arms).astype(np.int64, casting="safe", copy=False)
+
     @property
     def home(self) -> int:
         """The arm on which this agent rests and listens."""
@@ -36,9 +42,16 @@ class Team:
 
 def explore(team: Team, pulls: int) -> Steps[Floats]:
     """Pull every active arm `pulls` times, without collisions. Returns their reward sums."""
-    tour = hop(team.arms, len(team.arms) * pulls, start=team.rank + 1)
-    feedback = yield team.plan(Stage.EXPLORE, tour, rewards=True)
+    feedback = yield _tour(team.rank, team.players, team.arms.tobytes(), team.phase, pulls)
     return feedback.rewards[team.arms]
+
+
+@lru_cache(maxsize=512)
+def _tour(rank: int, players: int, arms: bytes, phase: int, pulls: int) -> Plan:
+    """Games of one cell mostly explore alike, and a plan is quicker to look up than to make."""
+    team = Team(rank, players, np.frombuffer(arms, np.int64), phase)
+    moves = hop(team.arms, len(team.arms) * pulls, start=rank + 1)
+    return team.plan(Stage.EXPLORE, moves, rewards=True)
 
 
 def commit(arm: int) -> Plan:

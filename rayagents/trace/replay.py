@@ -1,6 +1,7 @@
 """Playing a game while listening in on its agents."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ class Replay:
     def _keep(self, seat: int, end: int) -> None:
         start, plan = self._running[seat]
         if start < self._rounds.stop and end > self._rounds.start:
-            self._kept.append((seat, start, plan._replace(limit=end - start)))
+            self._kept.append((seat, start, replace(plan, limit=end - start)))
 
     def _blank_timeline(self) -> Timeline:
         first, instance = self._rounds.start, self._cell.instance

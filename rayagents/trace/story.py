@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rayagents.plan import Bits, Plan, Stage
+from rayagents.protocols.messages import encode
 from rayagents.protocols.story import Message
 from rayagents.study.schema import STAGES
 from rayagents.study.wording import number, plural
@@ -48,16 +49,19 @@ class Teller:
 
     def _message(self, receiver: int, sender: int | None, message: Message) -> Iterator[str]:
         shown = message.numbers[: self._most_numbers].tolist()
-        width, more = len(message.bits) // len(message.numbers), len(shown) < len(message.numbers)
+        width, more = (
+            len(message.collisions) // len(message.numbers),
+            len(shown) < len(message.numbers),
+        )
 
         def spell(bits: Bits) -> str:
             words = bits.reshape(-1, width)[: len(shown)].tolist()
             return " ".join("".join(map(str, word)) for word in words) + " …" * more
 
-        heard = spell(message.bits)
-        if message.own_bits is not None:
-            collisions = spell(message.bits ^ message.own_bits)
-            heard = f"collisions {collisions} xor own {spell(message.own_bits)} = {heard}"
+        heard = spell(message.collisions)
+        if message.own_numbers is not None:
+            own = encode(message.own_numbers, width)
+            heard = f"collisions {heard} xor own {spell(own)} = {spell(message.collisions ^ own)}"
         origin = f"rank {message.sender}" if sender is None else f"agent {sender}"
         yield f"    {origin} → agent {receiver}: {heard} = {' '.join(map(str, shown))}{' …' * more}"
 

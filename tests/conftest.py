@@ -1,0 +1,38 @@
+import os
+import secrets
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+from rayagents.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, report_multiple_bugs=False
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_ray():
+    """No test finds, or leaves a trace for, a Ray that the developer is running."""
+    with tempfile.TemporaryDirectory(prefix="r", dir="/tmp") as folder:
+        os.environ.pop("RAY_ADDRESS", None)
+        os.environ.update(RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex(32))
+        yield
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run a command in this process, in an empty folder. Returns its status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words):
+        try:
+            main(list(map(str, words)))
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call

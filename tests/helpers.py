@@ -1,0 +1,57 @@
+"""What several test files share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+
+from rayagents.match import finish, play_here
+from rayagents.study.grid import span
+from rayagents.study.schema import PROVENANCE, SETTINGS, rows
+from rayagents.study.settings import read_settings
+
+ROOT = Path(__file__).parent.parent
+SWEEP = [sys.executable, str(ROOT / "scripts" / "sweep.py")]
+RAYAGENTS = [sys.executable, "-m", "rayagents"]
+
+
+def cells(protocol="sic-mmab", **options):
+    return span(read_settings({"protocol": protocol, **options})).cells
+
+
+def games(protocol="sic-mmab", runs=20, **options):
+    """A sweep's rows, played in this process."""
+    return pa.concat_tables(
+        rows(cell, range(runs), finish(play_here(cell, range(runs))).outcomes, "local", None)
+        for cell in cells(protocol, **options)
+    )
+
+
+def results(table):
+    """The columns that no engine may change, in a fixed order."""
+    order = [(name, "ascending") for name in (*SETTINGS, "run")]
+    return table.drop_columns(PROVENANCE).sort_by(order).to_pylist()
+
+
+def flags(**options):
+    words = []
+    for name, value in options.items():
+        for item in value if isinstance(value, list) else [value]:
+            words.append(f"--{name.replace('_', '-')}" + ("" if item is True else f"={item}"))
+    return words
+
+
+def run(command, env=None, status=0, timeout=300, **popen):
+    done = subprocess.run(
+        list(map(str, command)),
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        **popen,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done

@@ -1,0 +1,180 @@
+"""The policies that react every round, against plain transcriptions of their rules."""
+
+import math
+import random
+from functools import lru_cache
+
+import numpy as np
+import pytest
+from helpers import cells, games
+from scipy import stats
+from scipy.optimize import brentq
+
+import rayagents
+from rayagents import toolkit
+from rayagents.match import reactive_game
+from rayagents.plan import Stage
+from rayagents.protocols import dpe1
+
+POLICIES = ["mctopm", "randtopm", "rhorand", "selfish"]
+MEANS = [0.1, 0.3, 0.5, 0.7, 0.9]
+
+
+def kl(p, q):
+    return sum(a * math.log(a / b) for a, b in ((p, q), (1 - p, 1 - q)) if a > 0)
+
+
+@lru_cache(maxsize=1 << 20)
+def index(kind, total, pulls, t, horizon):
+    if not pulls:
+        return math.inf
+    mean, top = total / pulls, 1 - 1e-12
+    if kind != "klucb":
+        return mean + math.sqrt(math.log(horizon if kind == "ucb-h" else t) / (2 * pulls))
+    if mean >= top or pulls * kl(mean, top) <= math.log(t):
+        return 1.0
+    return brentq(lambda q: pulls * kl(mean, q) - math.log(t), max(mean, 1e-12), top, xtol=1e-12)
+
+
+class PlainAgent:
+    def __init__(self, policy, kind, players, horizon, rng):
+        self.policy, self.kind, self.players, self.horizon, self.rng = (
+            policy,
+            kind,
+            players,
+            horizon,
+            rng,
+        )
+        self.totals, self.pulls = [0] * len(MEANS), [0] * len(MEANS)
+        self.indices, self.arm, self.collided, self.seated = (
+            [math.inf] * len(MEANS),
+            None,
+            False,
+            False,
+        )
+        self.rank = rng.randrange(players)
+
+    def renew(self, t):
+        records = zip(self.totals, self.pulls, strict=True)
+        self.previous = self.indices
+        self.indices = [index(self.kind, total, n, t, self.horizon) for total, n in records]
+
+    def choose(self, t):
+        self.renew(t)
+        order = sorted(range(len(MEANS)), key=lambda arm: (-self.indices[arm], self.rng.random()))
+        top = order[: self.players]
+        if self.policy == "selfish":
+            return order[0]
+        if self.policy == "rhorand":
+            self.rank = self.rng.randrange(self.players) if self.collided else self.rank
+            return order[self.rank]
+        if self.arm not in top:
+            bar = math.inf if self.arm is None else self.previous[self.arm]
+            self.seated = False
+            return self.rng.choice([arm for arm in top if self.previous[arm] <= bar])
+        if self.collided and not (self.seated and self.policy == "mctopm"):
+            return self.rng.choice(top)
+        self.seated = True
+        return self.arm
+
+    def observe(self, arm, collided, draw):
+        self.arm, self.collided = arm, collided
+        self.totals[arm] += 0 if collided and self.policy == "selfish" else draw
+        self.pulls[arm] += 1
+
+
+def plain_regret(policy, kind, players, horizon, rng):
+    agents, regret = [PlainAgent(policy, kind, players, horizon, rng) for _ in range(players)], 0
+    for t in range(1, horizon + 1):
+        pulls = [agent.choose(t) for agent in agents]
+        for agent, arm in zip(agents, pulls, strict=True):
+            agent.observe(arm, pulls.count(arm) > 1, rng.random() < MEANS[arm])
+        regret += sum(MEANS[-players:]) - sum(MEANS[arm] for arm in pulls if pulls.count(arm) == 1)
+    return regret
+
+
+@pytest.mark.parametrize("kind", ["klucb", "ucb"])
+@pytest.mark.parametrize("policy", POLICIES)
+def test_regret_is_distributed_as_in_a_plain_transcription(policy, kind):
+    rng, game = random.Random(0), {"players": 3, "means": MEANS, "horizon": 120}
+    plain = [plain_regret(policy, kind, 3, 120, rng) for _ in range(250)]
+    ours = games(f"{policy}:index={kind}", 1000, **game)["regret"].to_numpy()
+    assert stats.ks_2samp(np.round(plain, 6), ours.round(6)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("kind", ["klucb", "ucb", "ucb-h"])
+@pytest.mark.parametrize("policy", POLICIES)
+def test_every_pull_is_one_that_the_rules_allow(policy, kind):
+    players, horizon, slack = 3, 1500, 1e-8
+    (cell,) = cells(f"{policy}:index={kind}", players=players, means=MEANS, horizon=horizon)
+    game = reactive_game(cell, 0)
+    selves, memories = game.state
+    agents = [PlainAgent(policy, kind, players, horizon, random.Random()) for _ in range(players)]
+    for t in range(1, horizon + 1):
+        game.play_on(1)
+        pulls = game.pulls.tolist()
+        for seat, (agent, arm) in enumerate(zip(agents, pulls, strict=True)):
+            agent.renew(t)
+            np.testing.assert_allclose(memories[seat]["index"], agent.indices, atol=slack)
+            ordered = sorted(agent.indices, reverse=True)
+            assert agent.indices[arm] >= ordered[0 if policy == "selfish" else players - 1] - slack
+            if policy.endswith("topm") and t > 1:
+                surely_in = agent.indices[agent.arm] > ordered[players] + slack
+                surely_out = agent.indices[agent.arm] < ordered[players - 1] - slack
+                stays = not agent.collided or (policy == "mctopm" and agent.seated)
+                assert not (surely_in and stays) or arm == agent.arm
+                assert not surely_out or agent.previous[arm] <= agent.previous[agent.arm] + slack
+                agent.seated = stays and arm == agent.arm
+            assert selves[seat]["collided"] == (pulls.count(arm) > 1)
+            agent.observe(arm, pulls.count(arm) > 1, float(selves[seat]["reward"]))
+
+
+@pytest.mark.parametrize(("players", "expected"), [(3, 227), (6, 343), (9, 21)])
+def test_mctopm_has_the_regret_of_a_separate_coding(players, expected):
+    table = games("mctopm", 30, players=players, means="linear:0.1,0.9", arms=9, horizon=1e4)
+    assert set(table["status"].to_pylist()) == {"never_commits"}
+    assert table["regret"].to_numpy().mean() == pytest.approx(expected, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("players", "arms"), [(1, 2), (1, 5), (2, 3), (3, 4), (6, 9), (8, 9), (5, 30)]
+)
+def test_dpe1s_followers_always_hold_the_leaders_list(players, arms):
+    (cell,) = cells("dpe1", players=players, arms=arms, means="uniform", horizon=1500)
+    for run in range(4):
+        game, signalling, lists_seen = reactive_game(cell, run), 0, set()
+        selves, memories = game.state
+        while game.round < 1500:
+            game.play_on(1)
+            signalling += int(game.ledger.clock["stage"][0] == Stage.COMM)
+            if selves["mode"].min() >= dpe1.ROTATING:
+                lists = {tuple(memory["listed"][:players]) for memory in memories}
+                assert len(lists) == 1
+                assert sorted(selves["rank"]) == list(range(players))
+                assert selves["mode"].max() == dpe1.SIGNALLING or not selves["collided"].any()
+                lists_seen |= lists
+        assert signalling == game.ledger.clock["bits"][0]
+        assert players > 1 or not signalling
+    assert lists_seen
+
+
+def test_dpe1_signals_in_whole_messages_and_has_its_authors_regret():
+    table = games("dpe1", 100, players=6, arms=9, means="linear:0.9,0.89", horizon=5e4)
+    rounds = table["comm_rounds"].to_numpy()
+    assert rounds.min() > 0
+    assert (rounds % (2 * 6 + 9 - 1) == 0).mean() > 0.95  # the horizon may cut the last one
+    assert (table["comm_collisions"].to_numpy() == rounds // 20 * 3 * 2 * 5).mean() > 0.95
+    assert table["regret"].to_numpy().mean() == pytest.approx(2450, rel=0.2)
+
+
+@pytest.mark.parametrize("privileged", [False, True])
+def test_only_a_policy_that_declares_it_is_told_m_or_sees_a_draw_in_a_collision(privileged):
+    @toolkit.policy(knows_players=privileged, senses_draws=privileged)
+    def probe(me, arms, rng):
+        me.sending = me.reward > 0
+        me.stage = toolkit.Stage.COMM.value if me.players else toolkit.Stage.EXPLORE.value
+        return 0
+
+    row = rayagents.play(probe, players=2, means=[1, 1], horizon=11)
+    expected = ("knows M, senses draws", 11, 20) if privileged else ("", 0, 0)
+    assert (row["assumptions"], row["comm_rounds"], row["comm_bits"]) == expected

@@ -1,0 +1,69 @@
+"""Reward sums against their distributions, and instances against their specs."""
+
+import numpy as np
+import pytest
+from helpers import cells
+from scipy import stats
+
+from rayagents.game.server import ArmServer
+from rayagents.plan import Feedback, Plan, Stage, hold
+
+MEAN = 0.3
+
+
+def drawn_sums(rewards, pulls, count=4000):
+    (cell,) = cells("etc", means=[MEAN], rewards=rewards, horizon=1e15)
+    server = ArmServer(cell.instance, 0)
+    plan = Plan(Stage.EXPLORE, hold(0, pulls), rewards=True).data
+    return np.array([Feedback(server.exchange([plan])[0][1]).rewards[0] for _ in range(count)])
+
+
+@pytest.mark.parametrize("pulls", [1, 2, 50, 1000, 10**10])
+@pytest.mark.parametrize(("rewards", "trials"), [("bernoulli", 1), ("binomial:4", 4)])
+def test_binomial_sums(rewards, trials, pulls):
+    successes, law = drawn_sums(rewards, pulls) * trials, stats.binom(pulls * trials, MEAN)
+    assert (successes == successes.round()).all()
+    # Spreading each atom uniformly makes the transform exactly uniform, as the test needs.
+    spread = np.random.default_rng(0).random(len(successes))
+    uniform = law.cdf(successes - 1) + spread * law.pmf(successes)
+    assert stats.kstest(uniform, "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("pulls", [1, 400])
+def test_gaussian_sums(pulls):
+    law = stats.norm(pulls * MEAN, 2 * pulls**0.5)
+    assert stats.kstest(drawn_sums("gaussian:2", pulls), law.cdf).pvalue > 1e-3
+
+
+def test_constant_sums():
+    assert set(drawn_sums("constant", 7, count=3)) == {7 * MEAN}
+
+
+@pytest.mark.parametrize(
+    ("means", "expected"),
+    [
+        ("gap:0.5", [0.75, 0.75, 0.25, 0.25, 0.25]),
+        ("linear:0.9,0.1", [0.9, 0.7, 0.5, 0.3, 0.1]),
+        ("0.1,1,0,0.5,0.2", [0.1, 1, 0, 0.5, 0.2]),
+    ],
+)
+def test_families_of_means(means, expected):
+    (given,) = cells(players=2, arms=5, means=means, order="given")
+    (shuffled,) = cells(players=2, arms=5, means=means)
+    orders = [shuffled.instance.arm_means(run).tolist() for run in range(30)]
+    assert given.instance.arm_means(3) == pytest.approx(expected)
+    assert all(sorted(order) == pytest.approx(sorted(expected)) for order in orders)
+    assert len({tuple(order) for order in orders}) > 5
+
+
+def test_uniform_means_are_drawn_for_each_run():
+    (cell,) = cells(players=2, arms=10, means="uniform")
+    means = np.concatenate([cell.instance.arm_means(run) for run in range(200)])
+    assert len(set(means)) == len(means)
+    assert stats.kstest(means, "uniform").pvalue > 1e-3
+
+
+def test_instances_do_not_depend_on_the_protocol_horizon_or_rewards():
+    grid = {"players": 2, "arms": 6, "means": "uniform", "horizon": "10,1e9"}
+    every = cells(["sic-mmab", "mctopm"], rewards=["bernoulli", "constant"], **grid)
+    assert len({tuple(cell.instance.arm_means(1)) for cell in every}) == 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from rayagents.catalogue.protocol import Protocol
 from rayagents.instance import Instance
+from rayagents.wording import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,5 +45,5 @@ class Cell:
         instance = self.instance
         return (
             f"{self.protocol} at M={instance.players}, K={instance.arms}, "
-            f"T={instance.horizon:.15g}, {instance.means}, {instance.rewards}"
+            f"T={count(instance.horizon)}, {instance.means}, {instance.rewards}"
         )

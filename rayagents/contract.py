@@ -4,10 +4,9 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import cloudpickle
-
 from rayagents.agents.seat import Seat
 from rayagents.catalogue.lookup import find_protocol
+from rayagents.catalogue.pickling import pickled
 from rayagents.cell import Cell
 from rayagents.errors import ProtocolError
 from rayagents.instance import Instance
@@ -73,7 +72,7 @@ def _check_cell(cell: Cell) -> None:
 
 def _play_apart(cell: Cell, runs: Sequence[int]) -> Playing:
     try:
-        sealed = [cloudpickle.dumps(briefing(cell, runs, s)) for s in range(cell.instance.players)]
+        sealed = [pickled(briefing(cell, runs, s)) for s in range(cell.instance.players)]
     except (pickle.PicklingError, TypeError) as error:
         raise ProtocolError(f"{cell.protocol} cannot be sent to a worker: {error}.") from None
     seats = [Seat(pickle.loads(data)) for data in sealed]

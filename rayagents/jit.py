@@ -36,7 +36,7 @@ def entry(function: Function, **options: Any) -> Function:
 
 
 def monomorphic(function: Function) -> Function:
-    """An `entry` that is always given the same types, and so skips Numba's look at each argument."""
+    """An `entry` that is always given the same types, so Numba need not look at them."""
     dispatcher, compiled = entry(function), None
 
     def call(*arguments: Any) -> Any:

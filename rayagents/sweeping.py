@@ -20,8 +20,8 @@ from rayagents.study.grid import span
 from rayagents.study.history import record_sweep
 from rayagents.study.settings import Settings, read_address
 from rayagents.study.store import Store, locked, set_aside, stored_runs
-from rayagents.study.wording import plural, time_in_words
 from rayagents.terminal import ProgressBar, notify, print_table, say
+from rayagents.wording import plural, time_in_words
 
 LONG_SWEEP_SECONDS = 600
 MOST_CELLS_LISTED = 10

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rayagents.study.wording import time_in_words
+from rayagents.wording import time_in_words
 
 SECONDS_BETWEEN_LOG_LINES = 10
 

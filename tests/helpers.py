@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from rayagents.match import finish, play_here
+from rayagents.study import store
 from rayagents.study.grid import span
 from rayagents.study.schema import PROVENANCE, SETTINGS, rows
 from rayagents.study.settings import read_settings
@@ -33,6 +34,14 @@ def results(table):
     """The columns that no engine may change, in a fixed order."""
     order = [(name, "ascending") for name in (*SETTINGS, "run")]
     return table.drop_columns(PROVENANCE).sort_by(order).to_pylist()
+
+
+def save(folder, table, rows_at_once=10):
+    with store.locked(folder):
+        writer = store.Store(folder)
+        for start in range(0, len(table), rows_at_once):
+            writer.add(table.slice(start, rows_at_once))
+            writer.save()
 
 
 def flags(**options):

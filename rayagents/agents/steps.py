@@ -29,7 +29,7 @@ def compiled_step(protocol: Protocol) -> Any:
         step = protocol.function
         _admit_callees(step)
         if _is_ours(step):
-            dispatcher = entry(step, _nrt=False)
+            dispatcher: Any = entry(step, _nrt=False)
         else:
             dispatcher = numba.njit(boundscheck=True)(step)
         try:

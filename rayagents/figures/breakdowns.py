@@ -1,10 +1,12 @@
 """Cell by cell: the M × K map, regret by stage, statuses, and protocols side by side."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from rayagents.figures import style
 from rayagents.figures.slices import NothingToDraw, narrow
@@ -13,7 +15,7 @@ from rayagents.outcome import Status
 from rayagents.study.comparison import game_settings
 from rayagents.study.schema import STAGES
 from rayagents.study.summary import CellGames
-from rayagents.study.wording import MEASURE_NAMES, describe
+from rayagents.wording import MEASURE_NAMES, describe
 
 MOST_ROWS = 24
 MOST_ANNOTATED = 8
@@ -56,7 +58,7 @@ def heat_map(
         axis.set_ticks(range(0, len(values), step), map(str, values[::step]))
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
     bar.set_label(MEASURE_NAMES.get(measure, measure))
-    bar.formatter, bar.minorformatter = style.FuncFormatter(style.tick), style.NullFormatter()
+    bar.formatter, bar.minorformatter = FuncFormatter(style.tick), NullFormatter()
     marked = style.marked_entry(cells)[0][1]
     style.dress(ax, held, [], "arms, K" + (f"      * {marked}" if marked else ""), "players, M")
     ax.grid(False)
@@ -146,11 +148,16 @@ def _stack(ax: Axes, shares: np.ndarray, looks: list[tuple[str, str, str]]) -> s
     starts = np.cumsum(shares, axis=1) - shares
     for column, (name, colour, hatch) in enumerate(looks):
         if shares[:, column].any():
-            paint = {"facecolor": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+            paint: dict[str, Any] = {
+                "facecolor": colour,
+                "hatch": hatch,
+                "edgecolor": "white",
+                "linewidth": 0,
+            }
             ax.barh(
                 range(len(shares)), shares[:, column], 0.75, starts[:, column], label=name, **paint
-            )  # type: ignore[arg-type]
-            entries.append((Patch(**paint), name))  # type: ignore[arg-type]
+            )
+            entries.append((Patch(**paint), name))
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return entries

@@ -2,7 +2,8 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,9 +14,9 @@ from rayagents.figures.slices import NothingToDraw, Series, Slice, along, narrow
 from rayagents.figures.style import Games
 from rayagents.study.analysis import Study
 from rayagents.study.summary import CellGames, Estimate
-from rayagents.study.wording import MEASURE_NAMES
+from rayagents.wording import MEASURE_NAMES
 
-Theory = dict[str, tuple[Callable[[CellGames], float], str]]
+Theory = Mapping[str, tuple[Callable[[CellGames], float], str]]
 """Lines to draw beside each series: by name, a cell's value and a line style."""
 
 MOST_BESIDE_THEORY = 3
@@ -117,7 +118,7 @@ def _draw(
     named = isinstance(positions[0], str)
     entries: style.Entries = []
     heights: list[float] = []
-    lines_drawn: dict[str, dict[str, object]] = {}
+    lines_drawn: dict[str, dict[str, Any]] = {}
     for number, series in enumerate(chosen.series):
         xs, look = np.array(series.positions), style.look(number)
         if named:  # side by side, so that intervals do not hide each other
@@ -144,10 +145,10 @@ def _draw(
                 alone = named or np.count_nonzero(~np.isnan(values)) == 1
                 mark = {"marker": "x" if dashes == ":" else "_", "markersize": 9, "linewidth": 0}
                 lines_drawn[name] = {**(mark if alone else {"linewidth": 1.2}), "linestyle": dashes}
-                ax.plot(xs, values, color=look["color"], label=name, **lines_drawn[name])  # type: ignore[arg-type]
+                ax.plot(xs, values, color=look["color"], label=name, **lines_drawn[name])
                 heights += values.tolist()
 
-    entries += [(Line2D([], [], color=style.GREY, **how), n) for n, how in lines_drawn.items()]  # type: ignore[arg-type]
+    entries += [(Line2D([], [], color=style.GREY, **how), n) for n, how in lines_drawn.items()]
     entries += style.marked_entry([cell for series in chosen.series for cell in series.cells])
     style.scale(ax.yaxis, heights, logarithmic)
     _position_axis(ax, positions, logarithmic)

@@ -1,6 +1,9 @@
 """The course of a game: regret over time, and the team over phases."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -66,9 +69,13 @@ def _active(cell: CellGames, what: str, most: int | None = None) -> tuple[Floats
 
 def _line(
     ax: Axes, number: int, label: str, cell: CellGames, xs: Floats, ys: Floats
-) -> tuple[style.Artist, str]:
+) -> tuple[Artist, str]:
     dashes = style.DASHES[number // len(style.COLOURS) % len(style.DASHES)]
     every = (0.02 * number, 0.2) if len(xs) > 30 else 1
-    look = style.look(number) | {"linestyle": dashes, "markevery": every, "markersize": 4}
+    look: dict[str, Any] = style.look(number) | {
+        "linestyle": dashes,
+        "markevery": every,
+        "markersize": 4,
+    }
     (line,) = ax.plot(xs, ys, linewidth=1.4, label=label, **look)
     return line, f"{label} (cut short)".lstrip() if cell.cut_short else label

@@ -13,7 +13,7 @@ from rayagents.errors import unknown
 from rayagents.study.analysis import Study
 from rayagents.study.schema import SETTINGS
 from rayagents.study.summary import CellGames
-from rayagents.study.wording import describe, setting_value
+from rayagents.wording import describe, setting_value
 
 MOST_SERIES, MOST_PROTOCOLS = 8, 16
 HELD_FIRST = ("seed", "order", "rewards", "means", "horizon", "arms", "players")

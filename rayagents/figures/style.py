@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,7 @@ STAGE_NAMES = {
     "exploit": "exploitation",
 }
 
-Games = pa.Table | Study
+Games: TypeAlias = pa.Table | Study
 Entries = list[tuple[Artist, str]]
 
 

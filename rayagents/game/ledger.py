@@ -57,7 +57,7 @@ class Ledger(NamedTuple):
 def open_ledger(means: Floats, players: int, horizon: int) -> Ledger:
     clock = np.zeros(1, CLOCK)
     clock["horizon"], clock["phase"], clock["threshold"] = horizon, -1, np.sort(means)[-players]
-    views = np.full(players * len(VIEW), -1).view(VIEW)
+    views = np.full(players * len(_LABELS + _HISTORY), -1).view(VIEW)
     points = curve_rounds(horizon)
     return Ledger(
         clock,
@@ -141,7 +141,7 @@ def _phase_row(ledger: Ledger, view: Any) -> int:
 @kernel
 def _settle_phase(ledger: Ledger) -> None:
     clock = ledger.clock[0]
-    so_far = _regret(ledger, np.int64(Stage.COMM.value))
+    so_far = _regret(ledger, Stage.COMM.value)
     if clock.phase >= 0:
         ledger.phases[clock.phase].comm_regret += so_far - clock.opening_regret
     clock.opening_regret = so_far

@@ -207,7 +207,7 @@ def _lose(
 ) -> None:
     """A lone holder is credited with its whole stretch, less the rounds in which it was hit."""
     seat = board.seats[holder]
-    _credit(board, ledger, holder, seat.arm, np.int64(0), -count_ones(rounds) * repeats)
+    _credit(board, ledger, holder, seat.arm, 0, -count_ones(rounds) * repeats)
     _hear(seat, words, offset, rounds)
 
 

@@ -88,7 +88,7 @@ def _hear(me: Any, arms: Any) -> None:
 
 
 def _find_seat(me: Any, count: int, rng: np.random.Generator) -> int:
-    """Draw a chair, then verify: each chair visits the last arm in turn, where the unseated wait."""
+    """Draw a chair, then verify: chairs take turns on the last arm, where the unseated wait."""
     me.stage = Stage.INIT.value
     if me.tick == 0:
         return me.chair if me.seated else uniform_below(count - 1, rng)

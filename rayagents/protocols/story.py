@@ -10,7 +10,7 @@ from rayagents.plan import Bits, Feedback, Ints
 
 
 class Message(NamedTuple):
-    """The collision bits that an agent heard from one sender, and the numbers that it made of them."""
+    """The collision bits that an agent heard from one sender, and the numbers it made of them."""
 
     sender: int
     collisions: Bits

@@ -8,7 +8,7 @@ from rayagents.report.tables import exponent
 from rayagents.study.analysis import Study
 from rayagents.study.comparison import game_settings
 from rayagents.study.summary import CellGames
-from rayagents.study.wording import LETTERS, describe, number, plural, with_interval
+from rayagents.wording import LETTERS, describe, number, plural, with_interval
 
 MOST_LAWS = 4
 
@@ -40,9 +40,8 @@ def _costliest(study: Study) -> Iterator[str]:
     cell = max(study.cells, key=lambda cell: cell.estimate("comm_rounds").mean)
     if not cell.estimate("comm_rounds").mean:
         cell = max(study.cells, key=lambda cell: cell.estimate("regret").mean)
-        regret = with_interval(*cell.estimate("regret"))
-        at_most = " at most" * (len(study.cells) > 1)
-        yield f"No round was spent communicating. Regret is{at_most} {regret} ({_where(study, cell)})."
+        amount = "at most " * (len(study.cells) > 1) + with_interval(*cell.estimate("regret"))
+        yield f"No round was spent communicating. Regret is {amount} ({_where(study, cell)})."
         return
     rounds, bits = with_interval(*cell.estimate("comm_rounds")), cell.estimate("comm_bits").mean
     regret = cell.estimate("regret").mean
@@ -107,7 +106,8 @@ def left_out(study: Study) -> Iterator[str]:
             f"({reasons['cut short']:,}); a longer --horizon would let them finish."
         )
     if reasons["M = K"]:
-        yield f"The fits leave out {plural(reasons['M = K'], 'cell')} with M = K: nothing is to be learnt there."
+        cells = plural(reasons["M = K"], "cell")
+        yield f"The fits leave out {cells} with M = K, where there is nothing to learn."
 
 
 def _assumptions(study: Study) -> Iterator[str]:
@@ -117,4 +117,5 @@ def _assumptions(study: Study) -> Iterator[str]:
             helped.setdefault(assumptions, {})[cell.settings["protocol"]] = None
     for assumptions, protocols in helped.items():
         meaning = assumptions.replace("senses draws", "sees an arm's draw even when it collides")
-        yield f"Unlike SIC-MMAB, an agent of {', '.join(protocols)} {meaning.replace(', ', ' and ')}."
+        meaning = meaning.replace(", ", " and ")
+        yield f"Unlike SIC-MMAB, an agent of {', '.join(protocols)} {meaning}."

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from rayagents import figures
 from rayagents.figures.slices import swept_options
 from rayagents.study.analysis import Study
-from rayagents.study.wording import MEASURE_NAMES
+from rayagents.wording import MEASURE_NAMES
 
 Panel = Callable[[Axes, Study], None]
 

@@ -11,7 +11,7 @@ from rayagents.study.analysis import Study
 from rayagents.study.comparison import compare, game_settings
 from rayagents.study.fits import Fit
 from rayagents.study.summary import CellGames
-from rayagents.study.wording import (
+from rayagents.wording import (
     LETTERS,
     MEASURE_NAMES,
     describe,

@@ -21,7 +21,7 @@ from rayagents.study.fits import FIT_COLUMNS, fit_rows
 from rayagents.study.history import past_sweeps
 from rayagents.study.schema import SETTINGS
 from rayagents.study.summary import summary_rows
-from rayagents.study.wording import setting_value
+from rayagents.wording import setting_value
 
 MOST_TABLE_ROWS = 500
 _STYLE = ["default", {"font.size": 10, "pdf.fonttype": 42}]  # journals refuse Type 3 fonts

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-import cloudpickle
-
+from rayagents.catalogue.pickling import pickled
 from rayagents.cell import Cell
 from rayagents.plan import Ints
 from rayagents.runtime.seating import BATCH_BYTES, Seating
@@ -37,8 +36,8 @@ class Work:
     batches_lost: int = 0
 
     @cached_property
-    def pickled(self) -> bytes:
-        return cloudpickle.dumps(self.cell)
+    def sealed_cell(self) -> bytes:
+        return pickled(self.cell)
 
     @property
     def waiting(self) -> int:
@@ -53,7 +52,7 @@ class Work:
         self.game_bytes = max(self.game_bytes, 2 * game_bytes)  # the agents hold as much again
         self.most_games = min(MOST_GAMES, max(self.most_games, 8 * games))
 
-    def take(self, fair_seconds: float) -> "Batch":
+    def take(self, fair_seconds: float, fair_games: int) -> "Batch":
         """The next batch. Towards the end of a sweep they shrink, so that CPUs finish together."""
         if self.retries:
             return self.retries.popleft()
@@ -64,7 +63,7 @@ class Work:
         size = math.ceil(seconds / self.seconds_per_game)
         if exchanges_every_round(self.cell, engine):
             size = max(size, UNTRIED_GAMES)  # the calls cost the same for one game as for these
-        size = max(1, min(size, self.most_games, BATCH_BYTES // self.game_bytes))
+        size = max(1, min(size, self.most_games, fair_games, BATCH_BYTES // self.game_bytes))
         size = math.ceil(len(self.runs) / math.ceil(len(self.runs) / size))  # leave no stub
         runs, self.runs = self.runs[:size], self.runs[size:]
         return Batch(self, runs.tolist())

@@ -43,9 +43,12 @@ def connected(address: str | None, notify: Callable[[str], None]) -> Iterator[No
     if address == "auto":
         address = _running_cluster(notify)
     # Ray prints its warnings to stdout, which is for the summary; we report what matters.
-    with patch.object(worker, "_worker_logs_enabled", False):
-        with embedded_ray(**_QUIET) if address in (None, "local") else _joined(str(address)):
-            yield
+    with (
+        patch.object(worker, "_worker_logs_enabled", False),
+        patch.dict(os.environ, RAY_IGNORE_UNHANDLED_ERRORS="1"),
+        embedded_ray(**_QUIET) if address in (None, "local") else _joined(str(address)),
+    ):
+        yield
 
 
 def _running_cluster(notify: Callable[[str], None]) -> str | None:
@@ -122,8 +125,9 @@ def _check_cluster(address: str) -> None:
     except RuntimeError:
         ray_version, python_version = utils.compute_version_info()
         raise Failure(
-            f"Version mismatch: the cluster at {address} runs Ray {theirs['ray_version']} on Python "
-            f"{theirs['python_version']}, and this is Ray {ray_version} on Python {python_version}."
+            f"Version mismatch: the cluster at {address} runs Ray {theirs['ray_version']} "
+            f"on Python {theirs['python_version']}, and this is Ray {ray_version} "
+            f"on Python {python_version}."
         ) from None
     if not {node.hex() for node in nodes} & set(ray._private.services.find_node_ids()):
         raise Failure(

@@ -35,6 +35,13 @@ def loopback_only() -> Iterator[None]:
 
 
 @contextmanager
+def no_dashboard_process() -> Iterator[None]:
+    """Even with the dashboard off, a head starts its process, which probes cloud metadata hosts."""
+    with patch.object(node.Node, "start_api_server"):
+        yield
+
+
+@contextmanager
 def embedded_ray(**options: Any) -> Iterator[None]:
     memory, token = granted_memory(), secrets.token_hex(32)
     store = max(SMALLEST_OBJECT_STORE, min(LARGEST_OBJECT_STORE, memory // 10))
@@ -50,8 +57,7 @@ def embedded_ray(**options: Any) -> Iterator[None]:
         forget_token()
         stack.callback(_end_processes, token)
         stack.callback(ray.shutdown)
-        # Even with the dashboard off, its process starts and probes cloud metadata addresses.
-        with patch.object(node.Node, "start_api_server"):
+        with no_dashboard_process():
             ray.init(
                 address="local",
                 num_cpus=granted_cpus(),

@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import cloudpickle
 import ray
 
 from rayagents import sources
+from rayagents.catalogue.pickling import pickled
 from rayagents.errors import Failure, ProtocolError
 
 SECONDS_BETWEEN_REPORTS = 1.0
@@ -43,7 +43,7 @@ class ArmServerActor:
         def start(cell: Any) -> Any:
             lockstep = order.engine == "lockstep"
             briefings = (briefing(cell, order.runs, seat, lockstep) for seat in range(len(agents)))
-            sealed = map(cloudpickle.dumps, briefings)
+            sealed = map(pickled, briefings)
             ray.get([agent.sit.remote(next(sealed)) for agent in agents])
             return play_together(cell, order.runs, ask)
 

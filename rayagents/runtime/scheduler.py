@@ -6,6 +6,7 @@ its rows or none, and follows from its seeds alone: whatever goes wrong, we clos
 the batch again.
 """
 
+import math
 import time
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ray.exceptions import RayError
 from rayagents.cell import Cell
 from rayagents.errors import Failure, ProtocolError
 from rayagents.plan import Ints
-from rayagents.runtime.backlog import BATCH_SECONDS, Batch, Work, backlog
+from rayagents.runtime.backlog import Batch, Work, backlog
 from rayagents.runtime.connection import first_line
 from rayagents.runtime.hosts import Finished
 from rayagents.runtime.seating import SERVER_BYTES, CannotSeat, Node, Shape, seat
@@ -28,6 +29,8 @@ MOST_BATCHES_LOST = 3
 """Of one cell, before the rest of it is given up too."""
 SECONDS_BETWEEN_ROLL_CALLS = 1.0
 SECONDS_TO_WAIT = 0.2
+SECONDS_TO_START = 0.5
+"""Of CPU, for each process of a table."""
 
 
 class Notice(NamedTuple):
@@ -61,6 +64,7 @@ class Scheduler:
         self._slots: list[Slot] = []
         self._nodes: dict[str, Node] | None = None
         self._cpus = 0
+        self._games = sum(work.waiting for work in self._works)
         self._events: list[Event] = []
         self._said: set[str] = set()
         self._abandoned: set[Work] = set()
@@ -73,6 +77,7 @@ class Scheduler:
                     self._call_roll()
                     roll_call = time.monotonic() + SECONDS_BETWEEN_ROLL_CALLS
                 self._dispatch()  # before the caller spends time on the events
+                self._reserve()
                 events, self._events = self._events, []
                 yield from events
                 if not self._slots:
@@ -119,32 +124,47 @@ class Scheduler:
         self._queue = [work for work in self._works if work.waiting]
 
     def _dispatch(self) -> None:
-        waiting = [slot for slot in self._slots if not slot.nodes]
-        idle = [slot for slot in self._slots if slot.nodes and not slot.batch]
-        starved = bool(waiting) and len(self._slots) - len(waiting) < self._cpus
-        seconds_left = self._seconds_left()
-        for slot in idle:
+        granted = [slot for slot in self._slots if slot.nodes]
+        starved = len(granted) < min(self._cpus, len(self._slots))
+        fair_seconds = self._seconds_left() / (2 * max(1, self._cpus))
+        for slot in granted:
+            if slot.batch:
+                continue
             seated = (work for work in self._queue if work.seating)
             work = next((work for work in seated if slot.shape.holds(_shape(work))), None)
             # Memory that a large table no longer needs may be what keeps other CPUs idle.
             if work and not (starved and slot.shape.memory > 2 * _shape(self._queue[0]).memory):
-                slot.play(work.take(seconds_left / (2 * max(1, self._cpus))))
+                slot.play(work.take(fair_seconds, math.ceil(self._games / max(1, self._cpus))))
                 if not work.waiting:
                     self._queue.remove(work)
             else:
                 self._close(slot)
 
-        shape = _shape(self._queue[0]) if self._queue else None
-        # Ask for as many again as the cluster has, so that an autoscaler can double it.
-        wanted = min(
-            max(1, 2 * self._cpus - (len(self._slots) - len(waiting))),
-            sum(work.waiting for work in self._queue[: 2 * self._cpus + 1]),
-            len(self._queue) + int(seconds_left / (BATCH_SECONDS / 4)),
-        )
-        kept = [slot for slot in waiting if shape and _suits(slot.shape, shape)][:wanted]
-        for slot in set(waiting) - set(kept):
+    def _reserve(self) -> None:
+        """Keep as many requests for slots open as the work at the head of the queue could use."""
+        pending = [slot for slot in self._slots if not slot.nodes]
+        kept: list[Slot] = []
+        if self._queue:
+            shape = _shape(self._queue[0])
+            wanted = self._slots_wanted(shape, len(self._slots) - len(pending))
+            kept = [slot for slot in pending if _suits(slot.shape, shape)][:wanted]
+            self._slots += [Slot(shape) for _ in range(wanted - len(kept))]
+        for slot in set(pending) - set(kept):
             self._close(slot)
-        self._slots += [Slot(shape) for _ in range(wanted - len(kept)) if shape]
+
+    def _slots_wanted(self, shape: Shape, granted: int) -> int:
+        # As many again as the cluster has CPUs, so that an autoscaler can double it.
+        total = max(granted + 1, 2 * self._cpus)
+        if len(self._nodes or ()) == 1:
+            # A short sweep on one machine is over before a further table has started its actors.
+            # A batch that runs long shows that the forecast of a short sweep was wrong.
+            longest = max((slot.seconds_playing for slot in self._slots), default=0)
+            seconds = max(self._seconds_left(), longest / 2)
+            total = min(total, 1 + int(seconds / (SECONDS_TO_START * (1 + shape.agents))))
+        wanted = total - granted
+        if granted and not any(slot.shape.holds(shape) for slot in self._slots if slot.nodes):
+            wanted = max(1, wanted)
+        return max(0, min(wanted, sum(work.waiting for work in self._queue[:total])))
 
     def _seconds_left(self) -> float:
         """Of the work at the head of the queue, which is enough to tell whether the end is near."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rayagents.cell import Cell
-from rayagents.study.wording import size_in_words
+from rayagents.wording import size_in_words
 
 # The private memory of each kind of process, as `scripts/benchmark.py memory` measures it.
 SERVER_BYTES = 256 << 20

@@ -1,5 +1,6 @@
 """A slot: one CPU and some memory, reserved on the cluster, where batches play one at a time."""
 
+import time
 from typing import Any
 
 import ray
@@ -19,7 +20,7 @@ class Slot:
     def __init__(self, shape: Shape):
         self.shape = shape
         self.batch: Batch | None = None
-        self.progress = 0.0
+        self.progress = self._began = 0.0
         self.nodes: set[str] = set()
         """Empty until the reservation is granted. Till then, an autoscaler sees it as demand."""
         bundles: list[dict[str, float]] = [{"CPU": 1, "memory": shape.memory}]
@@ -32,6 +33,10 @@ class Slot:
         self.awaited: Any = self._group.ready()
         """The grant of the reservation, and later the stream of the batch being played."""
 
+    @property
+    def seconds_playing(self) -> float:
+        return time.monotonic() - self._began if self.batch else 0.0
+
     def open(self) -> None:
         self.nodes = set(placement_group_table(self._group)["bundles_to_node_id"].values())
         self.awaited = None
@@ -39,8 +44,8 @@ class Slot:
     def play(self, batch: Batch) -> None:
         assert batch.work.seating
         engine, shape, _ = batch.work.seating
-        order = Order(batch.work.pickled, batch.runs, engine, sources.digest("**/*.py"))
-        self.batch, self.progress = batch, 0.0
+        order = Order(batch.work.sealed_cell, batch.runs, engine, sources.digest("**/*.py"))
+        self.batch, self.progress, self._began = batch, 0.0, time.monotonic()
         if engine == "packed":
             self.awaited = play_packed.options(**self._place(0)).remote(order)
             return

@@ -18,7 +18,7 @@ from rayagents.study import theory
 from rayagents.study.fits import Fit, fit_exponents
 from rayagents.study.specs import read_rewards
 from rayagents.study.summary import CellGames, split_into_cells, varied_settings
-from rayagents.study.wording import describe
+from rayagents.wording import describe
 
 SAMPLED_INSTANCES = 50
 """Theory is averaged over this many games of a cell whose means are drawn at random."""

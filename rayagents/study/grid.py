@@ -13,7 +13,7 @@ from rayagents.instance import Family, Instance, Means
 from rayagents.study.costs import MOST_GAME_BYTES, forecast
 from rayagents.study.settings import MOST_GAMES, Settings
 from rayagents.study.specs import MOST_ARMS, ArmCount
-from rayagents.study.wording import size_in_words
+from rayagents.wording import size_in_words
 
 DEFAULT_PLAYERS = (2, 4, 8, 16)
 DEFAULT_ARMS = (ArmCount(20), ArmCount(40), ArmCount(80))

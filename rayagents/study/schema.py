@@ -60,13 +60,13 @@ SCHEMA = pa.schema(
 def rows(
     cell: Cell, runs: Sequence[int], outcomes: Sequence[Outcome], engine: str, node: str | None
 ) -> pa.Table:
-    games = Outcome(*zip(*outcomes, strict=True))._asdict()  # type: ignore[arg-type]
+    games = Outcome(*zip(*outcomes, strict=True))._asdict()
     rounds, regret, collisions = (
         np.array(games[f"stage_{name}"]).T.copy() for name in ("rounds", "regret", "collisions")
     )
     phases = np.frombuffer(b"".join(games["phases"]), PHASE)
     arms = np.concatenate(games["seat_arms"])
-    constants = {"assumptions": cell.protocol.assumptions, "version": __version__}
+    constants: dict[str, Any] = {"assumptions": cell.protocol.assumptions, "version": __version__}
     constants |= cell.settings | {"engine": engine, "node": node}
     columns = {
         **{name: [value] * len(runs) for name, value in constants.items()},

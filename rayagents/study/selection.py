@@ -62,7 +62,8 @@ def find_game(folder: Path, game_id: str) -> dict[str, Any]:
     """The row of a game, by its id or by enough of the start of it."""
     import pyarrow.compute as pc
 
-    prefix, found = game_id.strip().lower(), {}
+    prefix = game_id.strip().lower()
+    found: dict[str, dict[str, Any]] = {}
     for part in read_parts(folder):
         matching = part.filter(pc.starts_with(part["game_id"], prefix))
         found |= {row["game_id"]: row for row in matching.slice(0, 2).to_pylist()}

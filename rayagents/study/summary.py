@@ -94,7 +94,7 @@ class CellGames:
 
     @cached_property
     def cut_short(self) -> int:
-        """How many games the horizon ended before they could commit, and so before all their talk."""
+        """How many games the horizon ended before they could commit, and so finish talking."""
         unfinished = np.isnan(self["commit_round"].astype(np.float64))
         return int(np.count_nonzero(unfinished & (self["status"] != Status.NEVER_COMMITS.value)))
 

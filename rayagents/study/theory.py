@@ -37,7 +37,7 @@ def comm_rounds_bound(rules: Rules, means: Floats, players: int, horizon: int) -
     """While every estimate is within B, all is decided once 4B falls to the gap Δ.
 
     For the paper's rules that takes N = ⌈log2(72 ln T / Δ² + 2)⌉ phases, and they talk for at most
-    K·M(M−1)·N(N+3)/2 rounds. It counts only one agent's pulls, so it is loose for large teams.
+    K·M(M−1)·N(N+3)/2 rounds. It counts one agent's pulls, and has a phase to spare.
     """
     gap = gap_at(means, players)
     if gap == 0:
@@ -48,10 +48,9 @@ def comm_rounds_bound(rules: Rules, means: Floats, players: int, horizon: int) -
         rounds += max(
             _pool_rounds(rules, team, len(means), phase) for team in range(1, players + 1)
         )
-        pulls += 2**phase
-        if 4 * rules.radius(pulls, horizon) <= gap or pulls > horizon:
+        if pulls and (4 * rules.radius(pulls, horizon) <= gap or pulls > horizon):
             return rounds
-        phase += 1
+        pulls, phase = pulls + 2**phase, phase + 1
 
 
 def _pool_rounds(rules: Rules, players: int, arms: int, phase: int) -> int:

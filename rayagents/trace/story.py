@@ -7,8 +7,8 @@ from rayagents.plan import Bits, Plan, Stage
 from rayagents.protocols.messages import encode
 from rayagents.protocols.story import Message
 from rayagents.study.schema import STAGES
-from rayagents.study.wording import number, plural
 from rayagents.trace.replay import Turn
+from rayagents.wording import number, plural
 
 MOST_NUMBERS = 10
 

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
     entries: style.Entries = []
     for agent in range(players):
         lane = (agent - (players - 1) / 2) * 0.5 / players
-        look = style.look(agent) | {"markersize": 3.5 if len(pulls) <= 200 else 0}
+        look: dict[str, Any] = style.look(agent) | {"markersize": 3.5 if len(pulls) <= 200 else 0}
         ax.plot(
             rounds, pulls[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
         )
@@ -40,8 +41,14 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
         if players <= MOST_NAMED_AGENTS:
             entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
     when, who = np.nonzero(collided(pulls))
-    ring = {"marker": "o", "mfc": "none", "color": "black", "linewidth": 0, "mew": 0.9}
-    entries.append((ax.plot(when, pulls[when, who], markersize=9, **ring)[0], "collision"))  # type: ignore[arg-type]
+    ring: dict[str, Any] = {
+        "marker": "o",
+        "mfc": "none",
+        "color": "black",
+        "linewidth": 0,
+        "mew": 0.9,
+    }
+    entries.append((ax.plot(when, pulls[when, who], markersize=9, **ring)[0], "collision"))
 
     start, painted = 0, {}
     for stage, stretch in groupby(stages.tolist()):

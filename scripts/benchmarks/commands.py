@@ -1,0 +1,74 @@
+"""Whole commands, by the wall clock, with their start-up."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+import rayagents
+from benchmarks.measuring import RAYAGENTS, Figure, run, with_peak_memory
+from rayagents.study.store import Store, locked
+
+BARE_RAY = """
+import ray
+from rayagents.runtime.embedded import embedded_ray
+with embedded_ray(log_to_driver=False):
+    empty = ray.remote(num_cpus=0)(type("Empty", (), {"ready": lambda self: None}))
+    actors = [empty.remote() for _ in range(17)]
+    ray.get([actor.ready.remote() for actor in actors])
+"""
+QUICK = {
+    "--help": 0,
+    "sweep -M 0": 2,
+    "sweep --dry-run": 0,
+    "sweep --no-report": 0,
+    "trace -M 4 -K 9": 0,
+    "sweep -M 3 -K 7 --runs 1 --no-report --out one": 0,
+    "sweep -M 128 -K 256 -T 1e12 --runs 4 --engine packed --no-report --out huge": 0,
+    "sweep -M 2 -K 3 -T 100 --runs 20000 --no-report --out tiny": 0,
+}
+
+
+def commands() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rayagents.play(players=2, arms=3)  # compile, as a user's first sweep does once
+        bare = run([sys.executable, "-c", BARE_RAY]).seconds
+        whole = run([*RAYAGENTS, "sweep"], folder).seconds
+        yield Figure("starting and stopping Ray and 17 empty actors", bare, "s")
+        yield Figure(
+            f"the default sweep with its report ({whole:.1f} s) ÷ that", whole / bare, "×", most=3
+        )
+        for words, status in QUICK.items():
+            note = ", all stored" * (words == "sweep --no-report")
+            yield Figure(
+                f"`rayagents {words}`{note}",
+                run([*RAYAGENTS, *words.split()], folder, status).seconds,
+                "s",
+            )
+
+        _inflate(rayagents.load(folder / "results"), folder / "large", 417)
+        report = "import rayagents.cli; rayagents.cli.main(['report', '{}'])"
+        small, _ = with_peak_memory(report.format("results"), folder)
+        large, megabytes = with_peak_memory(report.format("large"), folder)
+        name = f"report on 100,080 games ÷ on 240 ({small.seconds:.1f} s)"
+        yield Figure(name, large.seconds / small.seconds, "×", most=5)
+        yield Figure("its memory", megabytes, "MB", most=1000)
+        load = run([sys.executable, "-c", "import rayagents; rayagents.load('large')"], folder)
+        yield Figure("`rayagents.load` of those games", load.seconds, "s")
+        resume = run([*RAYAGENTS, "sweep", "--runs", 8340, "--out", "large", "--no-report"], folder)
+        yield Figure("repeating their sweep", resume.seconds, "s")
+
+
+def _inflate(games: pa.Table, folder: Path, copies: int) -> None:
+    """The default sweep's rows again and again, as further runs."""
+    with locked(folder):
+        store = Store(folder)
+        for copy in range(copies):
+            runs = games["run"].to_numpy() + np.int64(20 * copy)
+            store.add(games.set_column(games.schema.get_field_index("run"), "run", [runs]))
+            store.save_if_due()
+        store.save()

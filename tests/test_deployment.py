@@ -1,0 +1,126 @@
+"""The files in cluster/, and installing the package as users do."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import ray
+import yaml
+from helpers import ROOT, flags, games, results, run
+from processes import ISOLATE, needs_namespaces
+from ray.autoscaler._private.util import prepare_config, validate_config
+
+import rayagents
+
+CLUSTER = ROOT / "cluster"
+
+# It runs the command here, and gives host N the address 127.0.0.N.
+SRUN = """#!/usr/bin/env bash
+while [[ $1 == --* ]]; do [[ $1 == --nodelist=* ]] && host=${1#*=node}; shift; done
+[[ $1 == hostname ]] && exec echo "fe80::1 127.0.0.$host"
+exec "$@"
+"""
+
+
+@needs_namespaces
+def test_the_slurm_script_runs_to_the_end_on_real_nodes(tmp_path):
+    (tmp_path / "srun").write_text(SRUN)
+    (tmp_path / "scontrol").write_text("#!/bin/sh\necho node2; echo node3\n")
+    for stand_in in ("srun", "scontrol"):
+        (tmp_path / stand_in).chmod(0o755)
+    job = {
+        "PATH": os.pathsep.join(
+            [str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]]
+        ),
+        "SLURM_JOB_ID": str(os.getpid()),
+        "SLURM_JOB_NODELIST": "node[2-3]",
+        "SLURM_CPUS_PER_TASK": "1",
+        "SLURM_MEM_PER_NODE": "2000",
+    }
+    grid = {"players": 2, "arms": 4, "runs": 1500}
+    script = [CLUSTER / "slurm.sh", *flags(out=tmp_path / "out", no_report=True, **grid)]
+    watcher = [*ISOLATE, sys.executable, Path(__file__).with_name("watch_network.py")]
+    report = run([*watcher, *script], job).stdout.splitlines()[-1]
+    assert '"status": 0' in report
+    assert '"packets": 0' in report
+    table = rayagents.load(tmp_path / "out")
+    assert len(set(table["node"].to_pylist())) == 2
+    assert results(table) == results(games(**grid))
+    assert not Path(f"/tmp/ray-{os.getpid()}").exists()
+
+
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
+def test_the_shell_scripts_pass_shellcheck():
+    assert run(["shellcheck", CLUSTER / "slurm.sh", ROOT / ".ci" / "run"]).stdout == ""
+
+
+def test_the_launcher_file_passes_rays_validator():
+    config = prepare_config(yaml.safe_load((CLUSTER / "hosts.yaml").read_text()))
+    validate_config(config)
+    assert config["auth_mode"] == "token"
+    assert "ray stop" not in str(config)
+
+
+def ray_job():
+    _, job = yaml.safe_load_all((CLUSTER / "rayjob.yaml").read_text())
+    return job
+
+
+def test_the_ray_job_has_a_token_a_valid_command_and_our_ray(cli):
+    spec = ray_job()["spec"]
+    assert spec["rayClusterSpec"]["authOptions"] == {"mode": "token"}
+    assert cli(*spec["entrypoint"].split()[1:], "--dry-run")[0] == 0
+    version = spec["rayClusterSpec"]["rayVersion"]
+    assert f"ray[default]=={version}" in (CLUSTER / "Dockerfile").read_text()
+    assert version.split(".")[:2] == ray.__version__.split(".")[:2]
+
+
+@pytest.mark.skipif("RAYJOB_CRD" not in os.environ, reason="set RAYJOB_CRD to ray.io_rayjobs.yaml")
+def test_the_ray_job_passes_kuberays_schema():
+    def strict(schema):  # Kubernetes refuses unknown fields, where JSON Schema would allow them
+        if isinstance(schema, dict):
+            closed = (
+                {"additionalProperties": False}
+                if schema.get("type") == "object" and "properties" in schema
+                else {}
+            )
+            return closed | {key: strict(value) for key, value in schema.items()}
+        return schema
+
+    versions = yaml.safe_load(Path(os.environ["RAYJOB_CRD"]).read_text())["spec"]["versions"]
+    (schema,) = (v["schema"]["openAPIV3Schema"] for v in versions if v["name"] == "v1")
+    assert list(jsonschema.Draft7Validator(strict(schema)).iter_errors(ray_job())) == []
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_runs_when_installed_outside_the_checkout(source, tmp_path):
+    project, site = tmp_path / "project", tmp_path / "site"
+    shutil.copytree(
+        ROOT / "rayagents", project / "rayagents", ignore=shutil.ignore_patterns("*.pyc")
+    )
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, project)
+    pip, offline = (
+        [sys.executable, "-m", "pip"],
+        ["--no-deps", "--no-index", "--no-build-isolation"],
+    )
+    if source == "wheel":
+        run([*pip, "wheel", *offline, "--wheel-dir", tmp_path, project])
+        (requirement,) = tmp_path.glob("*.whl")
+    else:
+        git = ["git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+            run([*git, *step])
+        requirement = f"git+{project.as_uri()}"
+    run([*pip, "install", *offline, "--target", site, requirement])
+
+    elsewhere = {"env": {"PYTHONPATH": str(site)}, "cwd": tmp_path}
+    where = run([sys.executable, "-c", "import rayagents; print(rayagents.__file__)"], **elsewhere)
+    assert where.stdout.startswith(str(site))
+    run([site / "bin" / "rayagents", "sweep", "-M", 1, "-K", 3, "--runs", 2], **elsewhere)
+    assert len(rayagents.load(tmp_path / "results")) == 2
+    assert (tmp_path / "results" / "report.html").exists()
+    assert not list(site.rglob("*.nbi")), "compiled code must not need the package's folder"

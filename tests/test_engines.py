@@ -1,0 +1,191 @@
+"""Every engine gives the same rows. These share one Ray, as a notebook's cells would."""
+
+import os
+import pickle
+import sys
+
+import numpy as np
+import pytest
+import ray
+from helpers import games, results
+
+import rayagents
+from rayagents import toolkit
+from rayagents.runtime import backlog
+from rayagents.runtime.connection import connected
+
+pytestmark = pytest.mark.xdist_group("engines")
+
+PLANNERS = ["sic-mmab", "sic-mmab-authors", "sic-leader", "sic-allreduce", "sic-etc:m=9"]
+PLANNERS += ["musical-chairs:explore=50", "sic-mmab:anytime=geometric"]
+POLICIES = ["mctopm", "randtopm:index=ucb", "rhorand:index=ucb-h", "selfish", "dpe1"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_ray():
+    with connected(None, print):
+        yield
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    def play(protocol, engine, **options):
+        out = tmp_path / engine
+        table = rayagents.sweep(protocol, engine=engine, out=out, no_report=True, **options)
+        assert set(table["engine"].to_pylist()) == {engine}
+        return table
+
+    return play
+
+
+@pytest.mark.parametrize("most_games", [2, 2000])
+@pytest.mark.parametrize("engine", ["actors", "packed"])
+def test_the_engine_and_the_batch_size_change_nothing(engine, most_games, sweep, monkeypatch):
+    monkeypatch.setattr(backlog, "MOST_GAMES", most_games)
+    grid = {"players": "1,3", "arms": 3, "horizon": "20,3e4", "means": "uniform", "runs": 3}
+    grid["rewards"] = ["binomial:3", "gaussian:1"]
+    protocols = PLANNERS if most_games > 2 else PLANNERS[:1]
+    assert results(sweep(protocols, engine, **grid)) == results(games(protocols, **grid))
+
+
+def test_lockstep_gives_the_same_rows(sweep):
+    grid = {"players": 2, "arms": 3, "horizon": 150, "means": "uniform", "rewards": "binomial:3"}
+    assert results(sweep(PLANNERS, "lockstep", runs=2, **grid)) == results(
+        games(PLANNERS, 2, **grid)
+    )
+
+
+def test_lockstep_plays_through_to_commitment(sweep):
+    grid = {"players": 2, "means": [1, 0, 0.9], "horizon": 900, "runs": 2}
+    table = sweep("sic-mmab-authors", "lockstep", **grid)
+    assert table["status"].to_pylist() == ["committed"] * 2
+    assert results(table) == results(games("sic-mmab-authors", **grid))
+
+
+def test_play_gives_a_sweeps_row(sweep):
+    game = {"players": 3, "arms": 5, "seed": 7}
+    row = results(sweep("sic-mmab", "packed", runs=3, **game))[2]
+    assert row.items() <= rayagents.play(run=2, **game).items()
+
+
+def test_policies_give_the_same_rows_on_actors_and_packed(sweep):
+    grid = {"players": 2, "arms": 4, "horizon": 150, "means": "uniform", "runs": 2}
+    packed = sweep(POLICIES, "packed", **grid)
+    assert results(sweep(POLICIES, "actors", **grid)) == results(packed)
+    assert max(packed["comm_rounds"].to_pylist()) > 0
+
+
+def test_each_agent_is_a_process_of_its_own_and_hears_only_its_own_feedback(sweep, tmp_path):
+    def witness(arms, rng, **more):
+        import gc
+
+        arm = int(rng.integers(arms))
+        moves = toolkit.hold(arm, 2, listen=True)
+        feedback = yield toolkit.Plan(toolkit.Stage.EXPLORE, moves, rewards=True)
+        held = [type(thing).__name__ for thing in gc.get_objects()]
+        seen = {
+            "pid": os.getpid(),
+            "actor": ray.get_runtime_context().get_actor_id(),
+            "arm": arm,
+            "more": more,
+            "heard": (feedback.collisions.tolist(), feedback.rewards.tolist()),
+            "secrets": {"Instance", "Cell", "ArmServer", "Means"} & set(held),
+            "peers": [
+                thing._actor_id.hex()
+                for thing in gc.get_objects()
+                if isinstance(thing, ray.actor.ActorHandle)
+            ],
+            "loaded": {"numba", "rayagents.game"} & set(sys.modules),
+            "servers": [
+                actor["Pid"]
+                for actor in ray._private.state.actors().values()
+                if (actor["ActorClassName"], actor["State"]) == ("ArmServerActor", "ALIVE")
+            ],
+        }
+        (tmp_path / f"{os.getpid()}.seen").write_bytes(pickle.dumps(seen))
+        yield toolkit.commit(arm)
+
+    means = [0.25, 0.5, 0.75, 1]
+    sweep(witness, "actors", players=3, means=means, order="given", rewards="constant", runs=1)
+    agents = [pickle.loads(path.read_bytes()) for path in tmp_path.glob("*.seen")]
+    (server,) = agents[0]["servers"]
+    assert len({server, *(agent["pid"] for agent in agents)} - {os.getpid()}) == 3 + 1
+    arms = [agent["arm"] for agent in agents]
+    for agent in agents:
+        collided = arms.count(agent["arm"]) > 1
+        own = 2 * np.array(means) * (np.arange(4) == agent["arm"]) * (not collided)
+        assert agent["heard"] == ([collided] * 2, own.tolist())
+        assert set(agent["peers"]) <= {agent["actor"]}
+        assert (agent["more"], agent["secrets"], agent["loaded"]) == ({}, set(), set())
+
+
+@pytest.mark.parametrize("engine", ["actors", "lockstep", "packed"])
+def test_a_faulty_protocol_gets_one_message_and_the_others_are_kept(engine, cli, tmp_path):
+    (tmp_path / "bad.py").write_text(
+        "from rayagents.toolkit import *\n"
+        "def bad(arms):\n"
+        f"    open({str(tmp_path / 'starts')!r}, 'a').write('.')\n"
+        "    yield Plan(Stage.INIT, hold(0, 4))\n"
+        "    yield commit(arms)\n"
+    )
+    protocols = ["--protocol", "bad.py:bad", "--protocol", "sic-mmab"]
+    grid = ["-M", 1, "-K", "3,4,5,6", "-T", 20, "--runs", 2]
+    status, out, err = cli("sweep", *protocols, *grid, "--engine", engine, "--no-report")
+    assert status == 1
+    assert err.count("bad.py, line 5: agent 0 pulled arm") == 1
+    assert "at round 4 " in err
+    assert "missing (8 games)" in err
+    assert len((tmp_path / "starts").read_text()) <= 4, "it must not be tried again and again"
+    assert rayagents.load("results")["protocol"].to_pylist() == ["sic-mmab"] * 8
+    assert "comm rounds" in out
+
+
+def test_auto_plays_planners_on_actors_and_policies_packed_and_says_so(tmp_path, capsys):
+    protocols = ["sic-mmab", "selfish"]
+    table = rayagents.sweep(protocols, players=1, arms=2, horizon=99, runs=1, out=tmp_path)
+    assert table["engine"].to_pylist() == ["actors", "packed"]
+    assert table["node"].to_pylist() == [ray.get_runtime_context().get_node_id()] * 2
+    assert capsys.readouterr().err.count("packed engine") == 1
+    assert (tmp_path / "report.html").exists()
+    assert ray.is_initialized()
+
+
+def test_a_sweep_tops_up_and_never_reuses_a_row_for_other_settings(tmp_path, capsys):
+    def play(**options):
+        grid = {"players": 2, "arms": 4, "runs": 3, "horizon": 1e5} | options
+        table = rayagents.sweep(out=tmp_path, engine="packed", no_report=True, **grid)
+        assert results(table) == results(games(**grid))
+        return table, capsys.readouterr().err
+
+    first, _ = play()
+    more, said = play(runs=5, players="2,3")
+    assert "Found 3 of the 10 games" in said
+    assert more["seconds"].to_pylist()[:3] == first["seconds"].to_pylist()
+    assert "Found 2 of the 2 games" in play(runs=2)[1]
+    changes = {
+        "seed": 1,
+        "order": "given",
+        "means": "gap:0.2",
+        "rewards": "constant",
+        "horizon": 99,
+    }
+    for name, value in changes.items():
+        assert "Found" not in play(**{name: value})[1]
+    everything = rayagents.load(tmp_path)
+    assert len(everything) == len(set(everything["game_id"].to_pylist())) == 10 + 3 * len(changes)
+    assert len(list(tmp_path.glob("games/*"))) == 1
+
+
+def test_a_long_game_reports_progress_and_its_cost_is_announced(tmp_path, monkeypatch, capsys):
+    shown = []
+
+    def show(_bar, _games, work):
+        shown.append(work)
+        if len(set(shown)) > 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("rayagents.terminal.ProgressBar.show", show)
+    with pytest.raises(KeyboardInterrupt):
+        rayagents.sweep("mctopm", players=4, arms=9, horizon=1e12, runs=1, out=tmp_path)
+    assert shown == sorted(shown)
+    assert "days on one CPU" in capsys.readouterr().err

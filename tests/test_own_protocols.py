@@ -103,7 +103,7 @@ def test_a_fault_in_a_pool_is_traced_to_the_pool():
 )
 def test_a_faulty_policy_is_named(body, complaint, tmp_path):
     head = "from rayagents.toolkit import *\n\n@policy(per_arm={'seen': int})\n"
-"def step(me, arms, rng):"
+    head += "def step(me, arms, rng):"
     (path := tmp_path / "mine.py").write_text(f"{head}\n    {body}\n")
     with pytest.raises(ProtocolError, match=f"{re.escape(str(path))}.*{complaint}"):
         rayagents.play(f"{path}:step", players=2, arms=4, horizon=20)

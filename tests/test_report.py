@@ -47,7 +47,7 @@ def test_a_report_says_what_it_found_and_can_be_filtered(report, cli, tmp_path):
     assert exponent in out
     assert f"grow like M to the power {exponent}" in page
     assert "2 cells with M = K" in out
-    assert "Of 35 games, 35 committed" in page
+    assert "All 35 games committed" in page
     summary = read_csv(folder / "summary.csv")
     assert len(summary) == 7
     assert {"runs", "init_failed", "comm_bits_low", "collisions_median"} <= set(summary[0])

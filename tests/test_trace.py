@@ -105,12 +105,12 @@ def test_bad_requests_are_refused(words, cli):
     assert (status, out, len(err.splitlines())) == (2, "", 1)
 
 
-def test_the_drawing_rings_every_collision_of_the_first_message():
+def test_the_drawing_boxes_every_collision_of_the_first_message():
     _, timeline = Replay(cells(**GAME)[0], 0, None, 0).play(lambda _: None)
     draw_timeline(ax := Figure().add_subplot(), timeline)
     rounds, agents = np.nonzero(collisions(timeline.pulls))
     assert timeline.stages[0] == Stage.COMM
-    assert (
-        ax.lines[-1].get_xydata().tolist()
-        == np.column_stack([rounds, timeline.pulls[rounds, agents]]).tolist()
-    )
+    boxed = {
+        tuple(path.vertices[:4].mean(axis=0).round()) for path in ax.collections[0].get_paths()
+    }
+    assert boxed == set(zip(rounds, timeline.pulls[rounds, agents], strict=True))

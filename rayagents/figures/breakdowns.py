@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from rayagents.figures import style
 from rayagents.figures.slices import NothingToDraw, narrow
@@ -18,7 +18,7 @@ from rayagents.study.summary import CellGames
 from rayagents.wording import MEASURE_NAMES, describe
 
 MOST_ROWS = 24
-MOST_ANNOTATED = 8
+MOST_ANNOTATED = 6
 STATUS_LOOKS = {
     Status.COMMITTED: (style.BLUE, ""),
     Status.WRONG_ARMS: (style.RED, "xx"),
@@ -50,7 +50,9 @@ def heat_map(
     image = ax.imshow(grid, cmap="cividis", norm=norm, origin="lower", aspect="auto")
     for (row, column), cell in zip(places, cells, strict=True):
         value, roomy = grid[row, column], len(arms) <= MOST_ANNOTATED and len(players) <= 16
-        text = (_compact(value) if roomy else "") + ("*" if style.is_marked(cell) else "")
+        text = (style.spell(value, value >= 1e5, 3) if roomy else "") + (
+            "*" if style.is_marked(cell) else ""
+        )
         colour = "white" if value > 0 and norm(value) < 0.55 else "black"
         ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
     for axis, values in ((ax.xaxis, arms), (ax.yaxis, players)):
@@ -58,7 +60,9 @@ def heat_map(
         axis.set_ticks(range(0, len(values), step), map(str, values[::step]))
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
     bar.set_label(MEASURE_NAMES.get(measure, measure))
-    bar.formatter, bar.minorformatter = FuncFormatter(style.tick), NullFormatter()
+    bar.formatter, bar.minorformatter = style.Ticks(), NullFormatter()
+    if norm.vmax < 100 * norm.vmin:  # type: ignore[operator]
+        bar.locator = LogLocator(subs=(1, 2, 5))
     marked = style.marked_entry(cells)[0][1]
     style.dress(ax, held, [], "arms, K" + (f"      * {marked}" if marked else ""), "players, M")
     ax.grid(False)
@@ -134,13 +138,6 @@ def _all_but_sizes(cell: CellGames) -> dict[str, object]:
 def _stage_regrets(cell: CellGames) -> np.ndarray:
     """With negative means a collision is a gain; a share cannot show that."""
     return np.maximum(0, [cell.estimate(f"{stage}_regret").mean for stage in STAGES])
-
-
-def _compact(value: float) -> str:
-    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= 0.9995 * size:
-            return f"{value / size:.3g}{suffix}"
-    return f"{value:.3g}"
 
 
 def _stack(ax: Axes, shares: np.ndarray, looks: list[tuple[str, str, str]]) -> style.Entries:

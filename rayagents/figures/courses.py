@@ -19,7 +19,7 @@ def regret_over_time(ax: Axes, games: Games, logarithmic: bool = True) -> None:
     study = style.study_of(games)
     groups, held = narrow(study, study.cells, MOST_SERIES)
     entries: style.Entries = []
-    times, heights = [], []
+    times, heights, settled = [], [], 1
     for number, (label, (cell, *_)) in enumerate(groups.items()):
         points = cell.nested("curve").flatten()
         rounds = points.field("round").to_numpy()[: len(points) // len(cell)]
@@ -28,10 +28,13 @@ def regret_over_time(ax: Axes, games: Games, logarithmic: bool = True) -> None:
         entries.append(_line(ax, number, label, cell, rounds[shown], means[shown]))
         colour = style.look(number)["color"]
         ax.fill_between(rounds[shown], lows[shown], highs[shown], color=colour, alpha=0.2, lw=0)
+        settled = max(settled, rounds[np.argmax(means == means[-1])])
         times += rounds[shown].tolist()
         heights += means[shown].tolist()
     if not any(heights):
         raise NothingToDraw("There is no regret to draw.")
+    if not logarithmic and 2 * settled < max(times):  # the rest is flat
+        ax.set_xlim(-0.05 * settled, 2 * settled)
     style.scale(ax.xaxis, times, logarithmic)
     style.scale(ax.yaxis, heights, logarithmic)
     style.dress(ax, held, entries, "round", "regret so far")
@@ -51,7 +54,7 @@ def active_by_phase(ax: Axes, games: Games, what: str = "players") -> None:
     ]
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(-0.04 * ax.dataLim.ymax, 1.06 * ax.dataLim.ymax)
     style.dress(ax, held, entries, "phase", f"active {'agents' if what == 'players' else what}")
 
 
@@ -64,7 +67,10 @@ def _active(cell: CellGames, what: str, most: int | None = None) -> tuple[Floats
     np.maximum.at(latest, game, restart)
     last = restart == latest[game]
     phases, place = np.unique(phase[last], return_inverse=True)
-    return phases, np.bincount(place, active[last]) / len(lists)
+    means = np.bincount(place, active[last]) / len(lists)
+    if len(phases) > 1 and not cell.cut_short:
+        return np.append(phases, phases[-1] + 1), np.append(means, 0)
+    return phases, means
 
 
 def _line(

@@ -47,7 +47,7 @@ def narrow(
 ) -> tuple[dict[str, list[CellGames]], str]:
     """Group cells by `identity` into about `most` labelled groups. Also says what was held."""
     named = [(cell, identity(cell)) for cell in cells]
-    focus = identity(study.focus) if study.focus in cells else {}
+    focus = identity(study.focus)
     for name in HELD_FIRST:
         if len({tuple(settings.values()) for _, settings in named}) <= most:
             break

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import Formatter, LogLocator, NullFormatter, NullLocator
 
 from rayagents.study.analysis import Study
 from rayagents.study.summary import CellGames
@@ -45,13 +45,22 @@ def look(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
 
 
-def tick(value: float, _position: object = None) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e5:
-        return f"{value:,.6g}".replace("-", "−")
-    mantissa, exponent = f"{value:.3e}".split("e")
+def spell(value: float, powers: bool, digits: int = 6) -> str:
+    """As 2,500, or with `powers` as 2.5×10³."""
+    if not powers or value == 0:
+        return f"{float(f'{value:.{digits}g}'):,.12g}".replace("-", "−")
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     mantissa = mantissa.rstrip("0").rstrip(".").replace("-", "−")
     return power if mantissa == "1" else f"{mantissa}×{power}"
+
+
+class Ticks(Formatter):
+    """One notation for a whole axis, and none of Matplotlib's slow mathematical text."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        ends = np.abs(self.axis.get_view_interval())  # type: ignore[union-attr]
+        return spell(x, powers=not 1e-3 <= ends.max() < 1e6)
 
 
 def scale(axis: Axis, values: Sequence[float], logarithmic: bool = True) -> None:
@@ -70,11 +79,11 @@ def scale(axis: Axis, values: Sequence[float], logarithmic: bool = True) -> None
         axis.set_minor_locator(NullLocator())
     else:
         axis.get_major_locator().set_params(nbins=6)  # type: ignore[call-arg]
-    axis.set_major_formatter(FuncFormatter(tick))
+    axis.set_major_formatter(Ticks())
 
 
 def dress(
-    ax: Axes, held: str, entries: Entries, x: str = "", y: str = "", legend_width: int = 62
+    ax: Axes, held: str, entries: Entries, x: str = "", y: str = "", legend_width: int = 78
 ) -> None:
     """Label the axes, say what was held fixed, and put the legend below, clear of the data."""
     ax.set(xlabel=literal(x), ylabel=literal(y), axisbelow=True)

@@ -19,13 +19,14 @@ def findings(study: Study) -> list[str]:
 
 
 def _where(study: Study, cell: CellGames) -> str:
-    sizes = {name: cell.settings[name] for name in ("players", "arms")}
-    return describe({name: cell.settings[name] for name in study.varied} | sizes)
+    return describe({n: v for n, v in cell.settings.items() if n in study.varied or n in LETTERS})
 
 
 def _laws(study: Study) -> Iterator[str]:
     laws: dict[str, list[str]] = {}
-    for fit in study.fits:
+    focus = game_settings(study.focus).items()
+    # Each protocol's law on the games that the figures show comes first.
+    for fit in sorted(study.fits, key=lambda fit: -len(focus & fit.settings.items())):
         if fit.measure == "comm_rounds":
             term = f"{LETTERS[fit.against]} to the power {exponent(fit)}"
             label = study.label(fit.settings) or fit.settings["protocol"]
@@ -94,7 +95,10 @@ def _endings(study: Study) -> Iterator[str]:
         Status.NEVER_COMMITS: "were of protocols that never commit",
     }
     told = [f"{counts[status]:,} {deed}" for status, deed in deeds.items() if counts[status]]
-    yield f"Of {plural(counts.total(), 'game')}, {', '.join(told)}."
+    if len(told) == 1 and counts.total() > 1:
+        yield f"All {told[0].replace(' ', ' games ', 1)}."
+    else:
+        yield f"Of {plural(counts.total(), 'game')}, {', '.join(told)}."
 
 
 def left_out(study: Study) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from rayagents import figures
 from rayagents.figures.slices import swept_options
@@ -59,7 +60,7 @@ def plates(study: Study) -> Iterator[Plate]:
     yield Plate(
         "regret",
         "regret-over-time",
-        "Mean regret over time, in its 95% band, on logarithmic and on linear axes.",
+        "Mean regret over time, in its 95% band, on logarithmic axes and, while it grows, linear.",
         [partial(figures.regret_over_time, logarithmic=log) for log in (True, False)],
     )
     yield Plate(
@@ -88,7 +89,7 @@ def plates(study: Study) -> Iterator[Plate]:
 
 
 def lay_out(plate: Plate, study: Study) -> Figure | None:
-    figure, drawn = Figure(layout="constrained", dpi=DOTS_PER_INCH), []
+    figure, drawn = Figure(layout=ConstrainedLayoutEngine(wspace=0.06), dpi=DOTS_PER_INCH), []
     for panel in plate.panels:
         ax = figure.add_subplot()
         try:

@@ -13,7 +13,7 @@ from rayagents.outcome import Outcome
 from rayagents.plan import Feedback, Ints, Plan, Stage, patterns
 from rayagents.protocols.story import Message, listener
 
-DEFAULT_ROUNDS = 160
+DEFAULT_ROUNDS = 80
 
 
 class Turn(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -27,13 +28,13 @@ def collided(pulls: Ints) -> NDArray[np.bool_]:
 
 
 def draw_timeline(ax: Axes, timeline: Timeline) -> None:
-    """A line for each agent, a ring for each collision, and a band of colour for the stage."""
+    """A line for each agent, a box for each collision, and a band of colour for the stage."""
     first, pulls, stages = timeline
     rounds, players = np.arange(len(pulls)), pulls.shape[1]
     entries: style.Entries = []
     for agent in range(players):
         lane = (agent - (players - 1) / 2) * 0.5 / players
-        look: dict[str, Any] = style.look(agent) | {"markersize": 3.5 if len(pulls) <= 200 else 0}
+        look: dict[str, Any] = style.look(agent) | {"markersize": min(6, 350 / len(pulls))}
         ax.plot(
             rounds, pulls[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
         )
@@ -41,14 +42,13 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
         if players <= MOST_NAMED_AGENTS:
             entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
     when, who = np.nonzero(collided(pulls))
-    ring: dict[str, Any] = {
-        "marker": "o",
-        "mfc": "none",
-        "color": "black",
-        "linewidth": 0,
-        "mew": 0.9,
-    }
-    entries.append((ax.plot(when, pulls[when, who], markersize=9, **ring)[0], "collision"))
+    when, where = np.unique([when, pulls[when, who]], axis=1)
+    box: dict[str, Any] = {"facecolor": "#dddddd", "edgecolor": "black", "linewidth": 0.7}
+    corners = np.array([(-0.45, -0.4), (0.45, -0.4), (0.45, 0.4), (-0.45, 0.4)])
+    ax.add_collection(
+        PolyCollection(list(np.column_stack([when, where])[:, None] + corners), **box)
+    )
+    entries.append((Patch(**box), "collision"))
 
     start, painted = 0, {}
     for stage, stretch in groupby(stages.tolist()):

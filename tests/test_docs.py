@@ -1,0 +1,63 @@
+"""The docs' examples run, and their names and links exist."""
+
+import re
+import shlex
+
+import matplotlib
+import pytest
+from helpers import ROOT
+
+from rayagents import figures, toolkit
+from rayagents.catalogue.lookup import built_in
+from rayagents.runtime.connection import connected
+from rayagents.study.schema import SCHEMA
+from rayagents.study.settings import READERS
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["studies.md", "writing-a-protocol.md"])
+def test_the_examples_run(name, cli, tmp_path):
+    matplotlib.use("agg")
+    blocks, scope = re.findall(r"```(sh|python)\n(.*?)```", page(name), re.S), {"__name__": "__main__"}
+    assert len(blocks) >= 5
+    with connected(None, print):
+        for language, text in blocks:
+            if file := re.match(r"# (\w+\.py)\n", text):
+                (tmp_path / file[1]).write_text(text)
+            elif language == "python":
+                exec(text, scope)
+            else:
+                for line in text.splitlines():
+                    status, _, err = cli(*shlex.split(line)[1:])
+                    assert status == 0, err
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.stem)
+def test_each_ready_made_study_is_valid_and_documented(path, cli):
+    assert cli("sweep", "--config", path, "--dry-run")[0] == 0
+    assert f"`{path.stem}`" in page("studies.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("writing-a-protocol.md", toolkit.__all__),
+        ("results.md", SCHEMA.names),
+        ("protocols.md", built_in()),
+        ("studies.md", [f"--{option.replace('_', '-')}" for option in READERS]),
+        ("studies.md", set(figures.__all__) - {"NothingToDraw", "growth"}),
+    ],
+)
+def test_everything_public_is_documented(name, expected):
+    assert [word for word in expected if f"`{word}`" not in page(name)] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [link for link in links if not (path.parent / link).exists()] == []

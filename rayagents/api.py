@@ -11,8 +11,7 @@ from rayagents.study.grid import only_cell
 from rayagents.study.parts import grid_games
 from rayagents.study.schema import rows
 from rayagents.study.settings import read_settings
-from rayagents.sweeping import cells_of, collect, list_work
-from rayagents.terminal import notify
+from rayagents.sweeping.command import run_sweep
 
 SWEEP_ONLY = ("runs", "engine", "address", "out", "dry_run", "no_report")
 
@@ -38,16 +37,4 @@ def sweep(protocol: Any = None, **options: Any) -> pa.Table:
     If some cannot be played, the rest are saved and `Failure` is raised.
     """
     settings = read_settings({"protocol": protocol, **options})
-    cells = cells_of(settings)
-    if settings.dry_run:
-        list_work(settings, cells)
-    elif failure := collect(settings, cells):
-        raise failure
-    games = grid_games(settings.out, cells, settings.runs)
-    if not (settings.no_report or settings.dry_run):
-        from rayagents.report.writing import write_report
-        from rayagents.study.analysis import Study
-
-        page, *_ = write_report(Study(games, settings.protocol), settings.out, settings.command())
-        notify(f"The report is {page}")
-    return games
+    return grid_games(settings.out, run_sweep(settings, summary=False), settings.runs)

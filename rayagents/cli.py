@@ -4,15 +4,13 @@ import shlex
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from rayagents import __version__
 from rayagents.errors import BadInput, Failure
-
-if TYPE_CHECKING:
-    from rayagents.study.analysis import Study
+from rayagents.wording import LETTERS
 
 # Values stay text here. One reader, in study/settings.py, serves flags, config files and Python.
 _OPTIONS: dict[str, tuple[str, str, str | None]] = {
@@ -46,9 +44,8 @@ _OPTIONS: dict[str, tuple[str, str, str | None]] = {
     "out": ("DIR", "The results folder.", "results"),
     "config": ("FILE", "A TOML file with these names as keys; flags override it.", None),
 }
-_LETTERS = {"players": "-M", "arms": "-K", "horizon": "-T"}
-_REPEATABLE = (*_LETTERS, "protocol", "means", "rewards")
-_GAME = [*_LETTERS, "seed", "protocol", "means", "order", "rewards", "config"]
+_REPEATABLE = (*LETTERS, "protocol", "means", "rewards")
+_GAME = [*LETTERS, "seed", "protocol", "means", "order", "rewards", "config"]
 
 Command = Callable[..., None]
 
@@ -61,7 +58,7 @@ def _with_options(
             metavar, text, default = _OPTIONS[name]
             command = click.option(
                 f"--{name}",
-                *_LETTERS.get(name, "").split(),
+                *([f"-{LETTERS[name]}"] if name in LETTERS else []),
                 metavar=metavar,
                 multiple=name in _REPEATABLE,
                 callback=lambda _context, _option, value: None if value == () else value,
@@ -90,23 +87,13 @@ def sweep(**options: Any) -> None:
     from rayagents.study.settings import read_settings
 
     settings = read_settings(options)
-    from rayagents.sweeping import cells_of, collect, list_work
+    from rayagents.sweeping.command import run_sweep
+    from rayagents.sweeping.missing import GamesMissing
 
-    cells = cells_of(settings)
-    if settings.dry_run:
-        return list_work(settings, cells)
-    failure = collect(settings, cells)
-
-    from rayagents.study.analysis import Study
-    from rayagents.study.parts import grid_games
-    from rayagents.study.summary import SUMMARY_COLUMNS
-
-    columns = SUMMARY_COLUMNS if settings.no_report else None
-    if len(games := grid_games(settings.out, cells, settings.runs, columns)):
-        folder = None if settings.no_report else settings.out
-        _present(Study(games, settings.protocol), folder, settings.command())
-    if failure:
-        raise failure
+    try:
+        run_sweep(settings, summary=True)
+    except GamesMissing as failure:  # the reasons were given as they arose
+        raise Failure(failure.listing) from None
 
 
 @commands.command()
@@ -117,24 +104,12 @@ def report(folder: Path, **options: Any) -> None:
 
     It covers them all, or those that match the options.
     """
-    from rayagents.study.analysis import Study
+    from rayagents.report.presenting import present
     from rayagents.study.selection import select_games
     from rayagents.study.settings import merge_options
 
-    folder = folder.expanduser()
-    games = select_games(folder, merge_options(options))
-    _present(Study(games), folder, shlex.join(["rayagents", *click.get_current_context().obj]))
-
-
-def _present(study: "Study", folder: Path | None, command: str) -> None:
-    from rayagents.report.summary import print_summary
-    from rayagents.terminal import notify
-
-    print_summary(study)
-    if folder:
-        from rayagents.report.writing import write_report
-
-        notify("\nWrote " + ", ".join(map(str, write_report(study, folder, command))))
+    folder, command = folder.expanduser(), ["rayagents", *click.get_current_context().obj]
+    present(select_games(folder, merge_options(options)), (), True, folder, shlex.join(command))
 
 
 @commands.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 from rayagents.agents.seat import Seat
 from rayagents.catalogue.lookup import find_protocol
-from rayagents.catalogue.pickling import pickled
+from rayagents.catalogue.pickling import check_it_travels, pickled
 from rayagents.cell import Cell
 from rayagents.errors import ProtocolError
 from rayagents.instance import Instance
@@ -38,6 +38,7 @@ def check(protocol: Any) -> list[str]:
     on, or raises `ProtocolError` to say what is wrong.
     """
     protocol, passed = find_protocol(protocol), []
+    check_it_travels(protocol)
     for players, arms, horizon, means, rewards in GAMES:
         game = (read_means(means), "shuffled", read_rewards(rewards), 0)
         cell = Cell(protocol, Instance(players, arms, horizon, *game))
@@ -71,11 +72,8 @@ def _check_cell(cell: Cell) -> None:
 
 
 def _play_apart(cell: Cell, runs: Sequence[int]) -> Playing:
-    try:
-        sealed = [pickled(briefing(cell, runs, s)) for s in range(cell.instance.players)]
-    except (pickle.PicklingError, TypeError) as error:
-        raise ProtocolError(f"{cell.protocol} cannot be sent to a worker: {error}.") from None
-    seats = [Seat(pickle.loads(data)) for data in sealed]
+    briefings = (briefing(cell, runs, seat) for seat in range(cell.instance.players))
+    seats = [Seat(pickle.loads(pickled(told))) for told in briefings]
     return play_together(cell, runs, lambda heard: [seats[s].answer(heard[s]) for s in heard])
 
 

@@ -19,12 +19,12 @@ from rayagents import sources
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 STREAM = numba.types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+KERNEL_OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile an inner loop. It may not allocate, and so needs no reference counting."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return numba.njit(_nrt=False, forceinline=True, **options)(function)
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)(function)
 
 
 def entry(function: Function, **options: Any) -> Function:
@@ -77,4 +77,4 @@ class ByContent(UserWideCacheLocator):  # type: ignore[misc]
 
     def get_cache_path(self) -> str:
         neighbours = f"{Path(self._py_file).parent.name}/*.py"
-        return str(cache_folder() / sources.digest("jit.py", "plan.py", neighbours))
+        return str(cache_folder() / sources.digest("jit.py", "plan.py", "instance.py", neighbours))

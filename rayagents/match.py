@@ -42,7 +42,7 @@ def briefing(cell: Cell, runs: Sequence[int], seat: int, lockstep: bool = False)
     return Briefing(protocol, told, seeds, lockstep)
 
 
-def play_together(cell: Cell, runs: Sequence[int], ask: Ask) -> Playing:
+def play_together(cell: Cell, runs: Sequence[int], ask: Ask, finished: int = 0) -> Playing:
     """Play games side by side, so that one call to a seat serves them all."""
     started, instance, traits = time.perf_counter(), cell.instance, cell.protocol.traits
     servers = [ArmServer(instance, run, traits.senses_draws) for run in runs]
@@ -66,7 +66,7 @@ def play_together(cell: Cell, runs: Sequence[int], ask: Ask) -> Playing:
             if server.round < instance.horizon:
                 plans[game] = []
                 rounds += server.round
-        yield len(runs) - len(plans) + rounds / instance.horizon
+        yield finished + len(runs) - len(plans) + rounds / instance.horizon
 
     outcomes = [close_ledger(server.ledger, traits.commits) for server in servers]
     seconds = (time.perf_counter() - started) / len(runs)
@@ -79,15 +79,13 @@ def play_here(cell: Cell, runs: Sequence[int], lockstep: bool = False) -> Playin
     outcomes, game_bytes = [], 0
     for finished, run in enumerate(runs):
         if cell.protocol.layout and not lockstep:
-            game = _play_reactive(cell, run)
+            played = yield from _play_reactive(cell, run, finished)
         else:
-            game = play_together(cell, [run], seated_here(cell, [run], lockstep))
-        try:
-            while True:
-                yield finished + next(game)
-        except StopIteration as end:
-            outcomes += end.value.outcomes
-            game_bytes = max(game_bytes, end.value.game_bytes)
+            played = yield from play_together(
+                cell, [run], seated_here(cell, [run], lockstep), finished
+            )
+        outcomes += played.outcomes
+        game_bytes = max(game_bytes, played.game_bytes)
     return Played(outcomes, game_bytes)
 
 
@@ -116,7 +114,7 @@ def reactive_game(cell: Cell, run: int) -> ReactiveGame:
     return ReactiveGame(instance, run, step, state, protocol.traits.senses_draws)
 
 
-def _play_reactive(cell: Cell, run: int) -> Playing:
+def _play_reactive(cell: Cell, run: int, finished: int) -> Playing:
     protocol, instance = cell.protocol, cell.instance
     game, started = reactive_game(cell, run), time.perf_counter()
     selves, memories = game.state
@@ -132,7 +130,7 @@ def _play_reactive(cell: Cell, run: int) -> Playing:
             )
         if broken:
             raise _breach(cell, run, seat, game.round, *broken.args)
-        yield game.round / instance.horizon
+        yield finished + game.round / instance.horizon
 
     outcome = close_ledger(game.ledger, protocol.traits.commits)
     return Played([outcome._replace(seconds=time.perf_counter() - started)], memories.nbytes)

@@ -51,6 +51,8 @@ class Header(IntEnum):
     ARMS = 9
     RESTART = 10
     DEFERRED = 11
+    FINAL_ARM = 12
+    FINAL_AFTER = 13
 
 
 class Segment(IntEnum):
@@ -66,10 +68,10 @@ class Segment(IntEnum):
 
 
 HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), 3
-NO_HOME = -1
+NO_HOME, NO_COMMITMENT = -1, (-1, 0)
 MOST_LISTENED = 1 << 32
 
-_HEADER = struct.Struct("<4q ?7x ?7x 5q ?7x")
+_HEADER = struct.Struct("<4q ?7x ?7x 5q ?7x 2q")
 _pack_header = _HEADER.pack
 _SEGMENT = struct.Struct("<q ?7x ?7x 4q")
 _pack_hold = struct.Struct(f"{_SEGMENT.format} q").pack
@@ -149,11 +151,11 @@ def signal(home: int, to: ArrayLike, bits: Bits, *, listen: bool = False) -> Mov
     return Moves(data, rounds, rounds if listen else 0, max(home, _highest(pattern)))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Plan:
     """What an agent will pull until it next needs to look, and what it wants to hear.
 
-    It is checked and packed when it is made. To change one, use `dataclasses.replace`.
+    It is checked and packed when it is made.
     """
 
     stage: Stage
@@ -175,6 +177,9 @@ class Plan:
     deferred: bool = False
     """Leave the rewards to be drawn with those of the next plan that asks for them."""
 
+    part_of: tuple[int, int] | None = None
+    """The `commitment` of a longer plan that the engine cut this one from."""
+
     rounds: int = field(init=False)
     data: bytes = field(init=False, repr=False)
 
@@ -182,7 +187,7 @@ class Plan:
         moves = self.moves
         if type(self.stage) is not Stage or type(moves) is not Moves:
             raise TypeError("a Plan starts with a Stage and then its moves")
-        self.rounds = rounds = min(moves.rounds, _span(self.limit))
+        rounds = min(moves.rounds, _span(self.limit))
         if not rounds:
             raise ValueError("the plan is empty")
         if (listened := min(moves.listened, rounds)) > MOST_LISTENED:
@@ -193,16 +198,29 @@ class Plan:
             header = _pack_header(
                 HEADER_WORDS + len(moves.data) // 8, rounds, listened, self.stage, self.rewards,
                 self.until_alone, self.phase, self.rank, self.players, self.arms, self.restart,
-                self.deferred,
+                self.deferred, *self.commitment,
             )  # fmt: skip
         except struct.error:
             raise TypeError("a Plan's labels must be whole numbers") from None
-        self.data = header + moves.data
+        vars(self).update(rounds=rounds, data=header + moves.data)
+
+    @property
+    def commitment(self) -> tuple[int, int]:
+        """The arm that the plan ends by holding for ever, or -1, and after how many rounds."""
+        if self.part_of:
+            return self.part_of
+        if self.moves.rounds >= FOREVER and self.limit >= FOREVER and not self.until_alone:
+            after = 0
+            for pattern in patterns(self.moves):
+                if pattern.rounds == FOREVER and len(pattern.arms) == 1 and after < FOREVER:
+                    return pattern.arms.item(), after
+                after += pattern.rounds
+        return NO_COMMITMENT
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Plan":
         """Enough of a plan to say what it pulls and how it is labelled."""
-        _, rounds, listened, stage, *labels, _ = _HEADER.unpack_from(data)
+        _, rounds, listened, stage, *labels, _, _, _ = _HEADER.unpack_from(data)
         return cls(Stage(stage), Moves(data[_HEADER.size :], rounds, listened), *labels)
 
 

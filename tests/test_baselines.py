@@ -109,7 +109,7 @@ def test_musical_chairs_explores_at_the_cost_of_its_formula():
 
 
 def test_a_musical_chairs_agent_that_counts_too_few_may_never_sit():
-    table = games("musical-chairs:explore=2", 200, players=3, means=[1, 0, 0], horizon=1e4)
+    table = games("musical-chairs:explore=2", 60, players=3, means=[1, 0, 0], horizon=1e15)
     stuck = [row for row in table.to_pylist() if row["status"] == "uncommitted"]
     assert stuck
-    assert all(row["init_rounds"] == 10_000 - 2 for row in stuck)
+    assert all(row["init_rounds"] == 10**15 - 2 for row in stuck)

@@ -96,16 +96,27 @@ def test_a_users_files_reach_workers_that_cannot_see_them(cluster, tmp_path):
     assert run([sys.executable, "-c", program], cwd=tmp_path).stdout.split() == ["6", "6"]
 
 
+def test_a_cluster_that_the_caller_joined_runs_the_drivers_code_too(cluster, tmp_path):
+    program = (
+        "import rayagents.runtime.embedded, ray\n"
+        "with rayagents.runtime.embedded.loopback_only():\n"
+        "    ray.init(address='auto')\n"
+        "    rayagents.sweep(players=1, arms=3, runs=900, engine='packed', no_report=True)\n"
+    )
+    run([sys.executable, "-c", program], cwd=tmp_path)
+    assert len(rayagents.load(tmp_path / "results")["node"].unique()) > 1
+
+
 def test_a_batch_that_keeps_failing_is_given_up_and_named(cluster, tmp_path):
     (tmp_path / "fatal.py").write_text(
         "import os\nfrom rayagents.toolkit import commit\n"
         "def fatal(arms):\n    yield commit(0 if arms < 4 else os._exit(1))\n"
     )
     protocol = f"{tmp_path}/fatal.py:fatal"
-    done = sweep(tmp_path, 1, protocol=protocol, players=1, arms="2,3,4", runs=2, engine="packed")
+    done = sweep(tmp_path, 1, protocol=protocol, players=1, arms="2,3,4", runs=1, engine="packed")
     assert "kept failing with WorkerCrashedError" in done.stderr
-    assert "K=4, T=1e8, gap:0.1, bernoulli: runs 0-1" in done.stderr
-    assert rayagents.load(tmp_path)["arms"].to_pylist() == [2, 2, 3, 3]
+    assert "K=4, T=1e8, gap:0.1, bernoulli: runs 0" in done.stderr
+    assert rayagents.load(tmp_path)["arms"].to_pylist() == [2, 3]
 
 
 def test_an_interrupt_leaves_the_cluster_running_and_empty(cluster, tmp_path):

@@ -23,7 +23,10 @@ def page(name):
 @pytest.mark.parametrize("name", ["studies.md", "writing-a-protocol.md"])
 def test_the_examples_run(name, cli, tmp_path):
     matplotlib.use("agg")
-    blocks, scope = re.findall(r"```(sh|python)\n(.*?)```", page(name), re.S), {"__name__": "__main__"}
+    blocks, scope = (
+        re.findall(r"```(sh|python)\n(.*?)```", page(name), re.S),
+        {"__name__": "__main__"},
+    )
     assert len(blocks) >= 5
     with connected(None, print):
         for language, text in blocks:
@@ -37,7 +40,9 @@ def test_the_examples_run(name, cli, tmp_path):
                     assert status == 0, err
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.stem
+)
 def test_each_ready_made_study_is_valid_and_documented(path, cli):
     assert cli("sweep", "--config", path, "--dry-run")[0] == 0
     assert f"`{path.stem}`" in page("studies.md")

@@ -101,7 +101,7 @@ def test_regret_over_time_and_the_team_by_phase(table):
 
 def test_statuses_and_protocols_side_by_side():
     bars, dots = Figure().subplots(2)
-    table = games(["sic-etc:m=4", "sic-mmab"], 30, players=2, arms=4, means="gap:0.4", horizon=2e3)
+    table = games(["sic-mmab", "sic-etc:m=4"], 30, players=2, arms=4, means="gap:0.4", horizon=2e3)
     figures.statuses(bars, table)
     figures.side_by_side(dots, table)
     by_protocol = table.to_pandas().groupby("protocol", sort=False)

@@ -1,5 +1,6 @@
 """Users' protocols: loading, versions, the contract checks, and faults."""
 
+import importlib
 import re
 import sys
 import textwrap
@@ -125,19 +126,73 @@ def test_a_version_follows_the_code_and_not_the_comments(tmp_path):
     def version(main, helper):
         (tmp_path / "main.py").write_text(main)
         (tmp_path / "helper.py").write_text(helper)
-        sys.modules.pop("helper", None)
         row = rayagents.play(f"{tmp_path}/main.py:mine", players=1, arms=3)
         return row["protocol_version"], row["game_id"]
 
     main = "from helper import ARM\n" + HEAD + "    yield commit(ARM)\n"
     first = version(main, "ARM = 1")
-    assert version(main + "# a remark\n", "ARM  =  1") == first
+    assert (
+        version(main.replace("3):", "3):\n    'A docstring.'") + "# a remark\n", "ARM  =  1")
+        == first
+    )
     for edited in (
         version(main.replace("(ARM)", "(ARM - 1)"), "ARM = 1"),
         version(main, "ARM = 1 + 1"),
     ):
         assert edited[0] != first[0]
         assert edited[1] != first[1]
+
+
+def test_a_module_that_was_imported_before_its_edit_gets_a_version_of_its_own(
+    tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "main.py").write_text("import early\n" + HEAD + "    yield commit(early.ARM)\n")
+    (tmp_path / "early.py").write_text("ARM = 0")
+    importlib.import_module("early")
+    (tmp_path / "early.py").write_text("ARM = 0 + 1")
+    stale = rayagents.play(f"{tmp_path}/main.py:mine", players=1, arms=3)
+    del sys.modules["early"]
+    fresh = rayagents.play(f"{tmp_path}/main.py:mine", players=1, arms=3)
+    assert [row["agents"][0]["arm"] for row in (stale, fresh)] == [0, 1]
+    assert stale["game_id"] != fresh["game_id"]
+
+
+def test_a_commitment_is_a_hold_for_ever_wherever_it_comes_in_a_plan():
+    def late(arms):
+        yield Plan(Stage.EXPLOIT, hold(arms - 1, 5) + hold(0))
+
+    def restless(arms):
+        while True:
+            yield Plan(Stage.EXPLORE, hold(0), limit=70)
+
+    def ending(protocol, horizon):
+        row = rayagents.play(protocol, players=1, means=[1, 0], order="given", horizon=horizon)
+        return row["status"], row["commit_round"]
+
+    assert ending(late, 6) == ("committed", 5)
+    assert ending(late, 5) == ending(restless, 100) == ("uncommitted", None)
+    assert len(rayagents.check(late)) == len(rayagents.check(restless)) > 5
+
+
+def test_options_given_as_python_values_stay_values():
+    def mine(arms, flag=None, helper=None):
+        yield commit(1 if flag else 0)
+
+    assert rayagents.play(partial(mine, flag=False), players=1, arms=2)["agents"][0]["arm"] == 0
+    with pytest.raises(BadInput, match="helper must be a number"):
+        find_protocol(partial(mine, helper=abs))
+
+
+def test_a_protocol_that_cannot_travel_is_refused_before_a_sweep(tmp_path):
+    with (tmp_path / "log").open("w") as log:
+
+        def mine(arms):
+            yield commit(log.write(""))
+
+        with pytest.raises(BadInput, match="cannot go to a worker"):
+            rayagents.sweep(mine, out=tmp_path / "results")
+    assert not (tmp_path / "results").exists()
 
 
 def test_a_notebook_functions_version_follows_what_it_refers_to():
@@ -148,14 +203,15 @@ def test_a_notebook_functions_version_follows_what_it_refers_to():
 
     cell = """
         from rayagents.toolkit import *
-        SCALE = 2
+        from types import SimpleNamespace
+        SCALE = SimpleNamespace(times=2)
         def radius(pulls, horizon):
-            return SCALE / pulls**0.5
+            return SCALE.times / pulls**0.5
         RULES = Rules(all_reduce, radius=radius)
         def mine(arms, horizon, rng):
             return eliminate(arms, horizon, rng, RULES)
     """
-    edits = [("SCALE = 2", "SCALE = 3"), ("0.5", "0.4"), ("all_reduce", "through_leader")]
+    edits = [("times=2", "times=3"), ("0.5", "0.4"), ("all_reduce", "through_leader")]
     assert version(cell) == version("\n\n" + cell)
     assert len({version(cell), *(version(cell.replace(*edit)) for edit in edits)}) == 4
 

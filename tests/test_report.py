@@ -10,10 +10,12 @@ import sys
 import pyarrow as pa
 import pytest
 from helpers import games, save
+from matplotlib.figure import Figure
 
-from rayagents import toolkit
+from rayagents import figures, toolkit
 from rayagents.report.plates import lay_out, plates
 from rayagents.study.analysis import Study
+from rayagents.study.selection import select_games
 
 MARKUP = "=1+1<img src=x onerror=alert(1)>[bold]$\\oops$"
 
@@ -103,7 +105,7 @@ def test_in_a_browser_the_page_needs_nothing_and_markup_stays_text(report, tmp_p
     assert MARKUP[:20] in out
     assert MARKUP[-20:] in out
     for name in ("summary.csv", "fits.csv"):
-        assert read_csv(tmp_path / MARKUP / name)[0]["protocol"] == f"'{MARKUP}"
+        assert read_csv(tmp_path / MARKUP / name)[-1]["protocol"] == f"'{MARKUP}"
 
     requests, errors = [], []
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic", "--disable-gpu"]
@@ -154,3 +156,14 @@ def test_no_panel_is_empty(grid):
     for ax in (ax for figure in drawn for ax in figure.axes):
         assert ax.has_data()
         assert all(abs(edge) < float("inf") for edge in ax.dataLim.extents)
+
+
+def test_a_huge_folder_keeps_every_number_but_only_some_curves(report, tmp_path, monkeypatch):
+    monkeypatch.setattr("rayagents.study.selection.MOST_SAMPLED", 4)
+    monkeypatch.setattr("rayagents.study.selection.LEAST_SAMPLED", 1)
+    save(tmp_path, table := games(runs=5, players="2,3", arms=4))
+    study = Study(select_games(tmp_path, {}))
+    assert [(len(cell), len(cell.nested("curve"))) for cell in study.cells] == [(5, 2), (5, 2)]
+    assert study.cells[1].estimate("regret") == Study(table).cells[1].estimate("regret")
+    figures.regret_over_time(ax := Figure().add_subplot(), study)
+    assert ax.lines[0].get_label() == "M=2 (first 2 runs)"

@@ -166,6 +166,13 @@ def test_unequal_periods_are_multiplied_out_to_the_longest_horizon():
     assert outcome.stage_collisions.sum() == 2 * 10**14
 
 
+def test_a_seeker_that_is_never_alone_is_multiplied_out_too():
+    seeker = [quiet(("hop", [0, 1], FOREVER))[0] | {"wants": "to be alone"}]
+    others = [quiet(("hold", 0, FOREVER)), quiet(("hold", 1, FOREVER))]
+    logs, outcome = served_game([seeker, *others], 10**15, False)
+    assert (logs, outcome.stage_collisions.sum()) == ([[], [], []], 2 * 10**15)
+
+
 def test_the_ledger_grows_to_hold_any_number_of_phases():
     script = [quiet(("hold", 0, 2))[0] | {"phase": phase} for phase in range(200)]
     _, outcome = served_game([script], 400, False)

@@ -5,8 +5,9 @@ import pytest
 from helpers import cells
 
 from rayagents import grant
-from rayagents.runtime.backlog import backlog
-from rayagents.runtime.seating import BATCH_BYTES, CannotSeat, Node, seat
+from rayagents.runtime.backlog import Backlog
+from rayagents.runtime.events import Trouble
+from rayagents.runtime.seating import BATCH_BYTES, CannotSeat, Node, Shape, seat
 
 GIB = 1 << 30
 
@@ -36,14 +37,50 @@ def test_a_game_too_large_for_any_node_cannot_be_seated():
         seat(cells()[0], "auto", 1, 3 * GIB, [Node(4, 2 * GIB)] * 3)
 
 
+ROOM = Shape(64 * GIB, 64, GIB)
+
+
+def seated(runs, engine="actors", **options):
+    backlog = Backlog([(cell, np.arange(runs)) for cell in cells(**options)], engine)
+    backlog.seat([Node(1, 64 * GIB)])
+    return backlog
+
+
 def test_the_costliest_cells_come_first_and_batches_are_bounded():
-    works = backlog((cell, np.arange(5000)) for cell in cells(players="2,64,8", arms=128))
-    assert [work.cell.instance.players for work in works] == [64, 8, 2]
-    for work in works:
-        work.seating = seat(work.cell, "actors", 5000, work.game_bytes, [Node(2, 64 * GIB)])
-        batches = [work.take(1e9, 10**9).runs for _ in range(5000) if work.waiting]
-        assert [run for batch in batches for run in batch] == list(range(5000))
-        assert 1 < max(map(len, batches)) <= BATCH_BYTES // work.game_bytes
+    backlog = seated(5000, players="2,64,8", arms=128)
+    batches = list(iter(lambda: backlog.take(ROOM), None))
+    played = [(batch.work.cell.instance.players, run) for batch in batches for run in batch.runs]
+    assert played == [(players, run) for players in (64, 8, 2) for run in range(5000)]
+    assert all(len(batch.runs) * batch.work.game_bytes <= BATCH_BYTES for batch in batches)
+    assert len(batches) < 1000
+
+
+@pytest.mark.parametrize(
+    ("fatal", "lost", "most_failures"), [({17}, {17}, 4), (set(range(30)), set(range(30)), 6)]
+)
+def test_a_game_that_always_fails_takes_few_others_and_few_tries(fatal, lost, most_failures):
+    backlog, done, failures = seated(30, players=2, arms=4), [], 0
+    while batch := backlog.take(ROOM):
+        if fatal & set(batch.runs):
+            failures += 1
+            backlog.retry(batch, "a crash")
+        else:
+            done += batch.runs
+    assert sorted(done) == sorted(set(range(30)) - lost)
+    assert failures <= most_failures
+    assert sum(isinstance(event, Trouble) for event in backlog.news) == 1
+
+
+def test_work_waits_a_while_for_a_lost_node(monkeypatch):
+    small = [Node(1, GIB)]
+    backlog = seated(3, players=32, arms=32)
+    backlog.seat(small)
+    assert backlog.queue
+    assert "Waiting for nodes" in backlog.news[-1].text
+    monkeypatch.setattr("rayagents.runtime.backlog.SECONDS_TO_AWAIT_NODES", 0)
+    backlog.seat(small)
+    assert not backlog.queue
+    assert isinstance(backlog.news[-1], Trouble)
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_damaged_part_is_named_and_only_its_games_are_replayed(
         stored[cell][runs] = True
         return []
 
-    monkeypatch.setattr("rayagents.sweeping._play", replay)
+    monkeypatch.setattr("rayagents.sweeping.collecting._play", replay)
     assert results(rayagents.sweep(out=tmp_path, runs=10, no_report=True, **GRID)) == results(table)
     assert f"{victim.name} is damaged" in capsys.readouterr().err
     assert len(list(tmp_path.glob("damaged/*"))) == 1

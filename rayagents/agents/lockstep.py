@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from rayagents.plan import FOREVER, Feedback, Moves, Plan, hold, patterns
+from rayagents.plan import Feedback, Moves, Plan, hold, patterns
 from rayagents.protocols.definition import Steps
 
 ROUNDS_AT_ONCE = 1024
@@ -19,11 +19,14 @@ def one_round_at_a_time(script: Steps[None]) -> Steps[None]:
 
 
 def _play(plan: Plan) -> Steps[Feedback]:
-    heard, played = bytearray(), 0
+    heard, played, (final_arm, after) = bytearray(), 0, plan.commitment
     for pull, listens in islice(_pulls(plan), plan.rounds):
+        commitment = final_arm, max(0, after - played)
         played += 1
         deferred = plan.deferred or played < plan.rounds
-        feedback = yield replace(plan, moves=pull, limit=1, until_alone=False, deferred=deferred)
+        feedback = yield replace(
+            plan, moves=pull, until_alone=False, deferred=deferred, part_of=commitment
+        )
         collided = int(feedback.collisions[0])
         if listens:
             heard.append(collided)
@@ -33,12 +36,9 @@ def _play(plan: Plan) -> Steps[Feedback]:
 
 
 def _pulls(plan: Plan) -> Iterator[tuple[Moves, bool]]:
-    for number, pattern in enumerate(patterns(plan.moves)):
-        # A commitment stays one: it is still held for ever, though only a round is played.
-        commits = number == 0 and pattern.rounds == FOREVER and len(pattern.arms) == 1
-        span = FOREVER if commits and not plan.until_alone else 1
+    for pattern in patterns(plan.moves):
         for first in range(0, pattern.rounds, ROUNDS_AT_ONCE):
             rounds = np.arange(first, min(first + ROUNDS_AT_ONCE, pattern.rounds))
             sending = pattern.sends & (pattern.addressed(rounds) != pattern.home)
             for arm, sends in zip(pattern.pulls(rounds).tolist(), sending.tolist(), strict=True):
-                yield hold(arm, span, listen=True, sends=sends), pattern.listens
+                yield hold(arm, 1, listen=True, sends=sends), pattern.listens

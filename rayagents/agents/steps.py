@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 from rayagents.agents.checks import Fault
 from rayagents.catalogue.protocol import Protocol
 from rayagents.catalogue.versions import referenced
-from rayagents.jit import STREAM, compiled_for, entry
+from rayagents.jit import KERNEL_OPTIONS, STREAM, compiled_for, entry
 from rayagents.plan import Plan, Stage, hold
 from rayagents.protocols.definition import Steps
 
@@ -49,8 +49,7 @@ def _is_ours(function: Callable[..., Any]) -> bool:
 
 @cache
 def _admit(function: Callable[..., Any]) -> None:
-    options = {"_nrt": False, "error_model": "numpy", "forceinline": True}
-    register_jitable(**(options if _is_ours(function) else {"boundscheck": True}))(function)
+    register_jitable(**(KERNEL_OPTIONS if _is_ours(function) else {"boundscheck": True}))(function)
 
 
 def _admit_callees(step: Any) -> None:

@@ -18,13 +18,18 @@ import cloudpickle
 from rayagents import protocols
 from rayagents.catalogue.options import options_of, read_options
 from rayagents.catalogue.protocol import Protocol, traits_of
-from rayagents.catalogue.versions import Fingerprint
+from rayagents.catalogue.versions import Fingerprint, is_users
 from rayagents.errors import BadInput, unknown
+from rayagents.protocols import doubling
 
 Function = Callable[..., Any]
 
 _FILE = re.compile(r"(?P<where>.+?\.py)(:(?P<name>[^:]*))?(:(?P<options>.*))?")
 _MODULE = re.compile(r"(?P<where>\w+(\.\w+)*):(?P<name>\w+)(:(?P<options>.*))?")
+
+
+_brought_in: list[str] = []
+"""The user's modules that the last protocol file was the first to import."""
 
 
 @cache
@@ -64,17 +69,16 @@ def _built_in(name: str, options: str) -> Protocol:
 
 
 def _from_function(function: Function) -> Protocol:
-    options = ""
+    options: dict[str, Any] = {}
     if isinstance(function, partial):
-        options = ",".join(f"{key}={value}" for key, value in function.keywords.items())
         if function.args:
             raise BadInput("Give a protocol's options to functools.partial by keyword.")
-        function = function.func
-    for name, known in built_in().items():
-        if function is known:
-            return _built_in(name, options)
+        options, function = function.keywords, function.func
     if not inspect.isfunction(function):
         raise BadInput(f"A protocol must be a function, and {function!r} is not.")
+    for name, known in built_in().items():
+        if function is known:
+            return _choose(function, sys.modules[function.__module__], name, name, options)
     return _choose(function, None, function.__name__, None, options)
 
 
@@ -91,20 +95,24 @@ def _from_module(module: ModuleType, short: str, full: str, match: re.Match[str]
 
 
 def _choose(
-    function: Function, module: ModuleType | None, name: str, locator: str | None, text: str
+    function: Function,
+    module: ModuleType | None,
+    name: str,
+    locator: str | None,
+    given: str | dict[str, Any],
 ) -> Protocol:
     traits, options = traits_of(function), options_of(function)
     name = traits.name or name
     if built_in().get(name, function) is not function:
         raise BadInput(f"{name} is the name of a built-in protocol. Give yours another.")
-    values = read_options(name, options, text)
+    values = read_options(name, options, given)
     if traits.check_options:
         try:
             traits.check_options(**{key: values[key] for key in values if key != "anytime"})
         except ValueError as error:
             raise BadInput(f"Bad options for {name}: {error}.") from None
     changed = tuple(key for key in values if values[key] != options[key].default)
-    fingerprint = Fingerprint(function, module)
+    fingerprint = Fingerprint(function, module, *[doubling] * bool(values.get("anytime")))
     for users in fingerprint.user_modules:
         if sys.modules.get(users.__name__) is users:
             cloudpickle.register_pickle_by_value(users)
@@ -112,14 +120,17 @@ def _choose(
 
 
 def _load_file(path: Path) -> ModuleType:
-    """Run the file afresh, so that an edit is never hidden by a module or bytecode in a cache."""
+    """Run the file afresh, and what it imports, so that no cache hides an edit."""
     if not path.is_file():
         raise BadInput(f"There is no protocol file at {path}.")
     module = ModuleType(f"_protocol_{path.stem}".replace(".", "_"))
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module
+    while _brought_in:
+        sys.modules.pop(_brought_in.pop(), None)
+    sys.modules[module.__name__], before = module, set(sys.modules)
     with _loading(str(path), path.parent):
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    _brought_in.extend(name for name in sys.modules.keys() - before if is_users(sys.modules[name]))
     return module
 
 

@@ -2,7 +2,8 @@
 
 import inspect
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from rayagents.catalogue.protocol import GIVEN
@@ -18,7 +19,12 @@ class Option(NamedTuple):
     kind: type | tuple[Any, ...] | None
     """A type, or the choices; None if the signature does not say."""
 
-    def read(self, text: str, what: str) -> Any:
+    def read(self, value: Any, what: str) -> Any:
+        if not isinstance(value, str | Real | None):
+            raise BadInput(f"{what} must be a number, a word, true or false, to be stored by name.")
+        if value is None or (self.kind is None and isinstance(value, bool)):
+            return value
+        text = str(value)
         if self.kind is int:
             return whole_number(text, what, least=-(2**63))
         if self.kind is float:
@@ -54,13 +60,12 @@ def options_of(function: Callable[..., Any]) -> dict[str, Option]:
     return options
 
 
-def read_options(name: str, options: dict[str, Option], text: str) -> dict[str, Any]:
-    """Every option's value, given `key=value,key=value`."""
+def read_options(
+    name: str, options: dict[str, Option], given: str | dict[str, Any]
+) -> dict[str, Any]:
+    """Every option's value, given some as `key=value,key=value` or as Python values."""
     chosen: dict[str, Any] = {}
-    for item in filter(str.strip, text.split(",")):
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not equals:
-            raise BadInput(f"The options of {name} must look like key=value, and {key!r} does not.")
+    for key, value in _pairs(name, given) if isinstance(given, str) else given.items():
         if key == "anytime" and key not in options:
             raise BadInput(f"anytime is for planning protocols that need the horizon, not {name}.")
         if key not in options:
@@ -76,6 +81,14 @@ def read_options(name: str, options: dict[str, Option], text: str) -> dict[str, 
                 f"The engine fills in only {', '.join(GIVEN)}."
             )
     return values
+
+
+def _pairs(name: str, text: str) -> Iterator[tuple[str, str]]:
+    for item in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise BadInput(f"The options of {name} must look like key=value, and {key!r} does not.")
+        yield key, value
 
 
 def _kind(parameter: inspect.Parameter) -> type | tuple[Any, ...] | None:

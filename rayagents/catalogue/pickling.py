@@ -2,10 +2,14 @@
 
 import io
 import marshal
+import pickle
 from types import CodeType
 from typing import Any
 
 import cloudpickle
+
+from rayagents.catalogue.protocol import Protocol
+from rayagents.errors import BadInput
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -19,3 +23,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 def pickled(thing: Any) -> bytes:
     _Pickler(buffer := io.BytesIO()).dump(thing)
     return buffer.getvalue()
+
+
+def check_it_travels(protocol: Protocol) -> None:
+    try:
+        pickled(protocol)
+    except (pickle.PicklingError, TypeError) as error:
+        raise BadInput(
+            f"{protocol} refers to something that cannot go to a worker: {error}."
+        ) from None

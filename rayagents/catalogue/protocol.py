@@ -66,10 +66,10 @@ class Protocol:
             return f"{self.name} is for a single agent"
         if self.traits.spare_arm and instance.players == instance.arms:
             return f"{self.name} needs more arms than players"
-        if self.traits.bounded_rewards and (
-            instance.rewards.family == Family.GAUSSIAN or not instance.means.bounded
-        ):
-            return f"{self.name} needs rewards in [0, 1], which {instance.rewards} rewards are not"
+        if self.traits.bounded_rewards and instance.rewards.family == Family.GAUSSIAN:
+            return f"{self.name} needs rewards in [0, 1], which Gaussian rewards are not"
+        if self.traits.bounded_rewards and not instance.means.bounded:
+            return f"{self.name} needs rewards in [0, 1], and the means are not all in that range"
         return None
 
 

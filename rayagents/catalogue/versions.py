@@ -1,16 +1,19 @@
 """A protocol's version: a hash of the code that decides how it plays.
 
 That is the source of its own file and of every file it draws on, among the user's and our
-protocols'. Comments, docstrings and layout do not count. A function handed over directly, as from
-a notebook or a script, is hashed by its compiled code and the values that it refers to.
+protocols'. A user's is also hashed by the code and values that it refers to as they are in memory:
+a notebook has no file, and a module may have been imported before its file was edited. Comments,
+docstrings and layout do not count.
 """
 
 import ast
-import dataclasses
+import dis
 import hashlib
+import pickle
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -22,17 +25,18 @@ from rayagents.outcome import RULES_VERSION
 from rayagents.sources import PACKAGE
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, range)
 
 
 class Fingerprint:
-    def __init__(self, function: Callable[..., Any], module: ModuleType | None = None):
+    def __init__(self, function: Callable[..., Any], home: ModuleType | None, *others: ModuleType):
         self.user_modules: list[ModuleType] = []
         """The modules that a worker may lack, and that must travel with the protocol."""
         self._texts: set[str] = set()
         self._seen: dict[int, object] = {}
-        self._home_package = _package(module.__name__) if module else None
-        if module:
+        self._home_package = _package(home.__name__) if home else None
+        for module in (home, *others):
             self._add_module(module)
         # A built-in's values all follow from its files; a user's may come from anywhere.
         own = function.__name__ if _is_ours(function.__module__) else self._describe(function)
@@ -45,13 +49,10 @@ class Fingerprint:
         return new
 
     def _counts(self, module: ModuleType) -> bool:
-        path = Path(getattr(module, "__file__", None) or "")
-        if path.suffix != ".py" or module.__name__ == "__main__":
-            return False
-        if _is_ours(module.__name__):
+        path = _source(module)
+        if path and _is_ours(module.__name__):
             return path.parent == PACKAGE / "protocols" or path.name == "toolkit.py"
-        installed = "site-packages" in path.parts or any(map(path.is_relative_to, _LIBRARIES))
-        return not installed or _package(module.__name__) == self._home_package
+        return is_users(module) or bool(path and _package(module.__name__) == self._home_package)
 
     def _add_module(self, module: ModuleType | None) -> None:
         if module is None or not self._counts(module) or not self._first_visit(module):
@@ -73,7 +74,12 @@ class Fingerprint:
         if isinstance(value, _PLAIN):
             return repr(value)
         if isinstance(value, np.ndarray):
-            return self._describe(value.tolist())
+            data = (
+                value.tolist()
+                if value.dtype.hasobject
+                else hashlib.sha256(value.tobytes()).digest()
+            )
+            return self._describe([value.shape, str(value.dtype), data])
         if isinstance(value, tuple | list):
             return repr([self._describe(item) for item in value])
         if isinstance(value, set | frozenset):
@@ -81,7 +87,7 @@ class Fingerprint:
         if isinstance(value, dict):
             return self._describe(list(value.items()))
         if isinstance(value, CodeType):
-            return self._describe([value.co_code, value.co_consts, value.co_names])
+            return self._describe([(i.opname, i.argval) for i in dis.get_instructions(value)])
         if isinstance(value, ModuleType):
             self._add_module(value)
             return value.__name__ if value.__name__ in sys.modules else ""
@@ -97,20 +103,25 @@ class Fingerprint:
     def _parts(self, value: Any) -> Iterator[Any]:
         if not isinstance(value, FunctionType | type):
             yield type(value)
-            if dataclasses.is_dataclass(value):
-                yield [getattr(value, field.name) for field in dataclasses.fields(value)]
-            elif wrapped := getattr(value, "__wrapped__", None):
+            if wrapped := getattr(value, "__wrapped__", None):
                 yield wrapped
-            elif self._is_users(type(value)):
-                yield getattr(value, "__dict__", None)
+                return
+            # Any other object is what it pickles to. One that cannot be has only its type.
+            with suppress(TypeError, pickle.PicklingError):
+                state = value.__reduce_ex__(2)
+                yield [list(part) if isinstance(part, Iterator) else part for part in state]
         elif not self._is_users(value):
             return
         elif isinstance(value, type):
             members = vars(value).items()
-            yield value.__bases__, {k: v for k, v in members if k != "__firstlineno__"}
+            yield value.__bases__, {k: v for k, v in members if k not in _NOT_BEHAVIOUR}
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)
-            yield referenced(value)
+            yield (found := referenced(value))
+            names = list(_names(value.__code__))
+            for module in found.values():  # for `helper.LIMIT`
+                if any(module is users for users in self.user_modules):
+                    yield {name: vars(module)[name] for name in names if name in vars(module)}
 
     def _is_users(self, value: FunctionType | type) -> bool:
         module = sys.modules.get(value.__module__)
@@ -120,17 +131,30 @@ class Fingerprint:
 
 def referenced(function: FunctionType) -> dict[str, Any]:
     """The global and enclosing values that a function, or one nested in it, refers to."""
-
-    def names(code: CodeType) -> Iterator[str]:
-        yield from code.co_names
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                yield from names(constant)
-
     code, scope = function.__code__, function.__globals__
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-    found = {name: scope[name] for name in names(code) if name in scope}
+    found = {name: scope[name] for name in _names(code) if name in scope}
     return found | {name: cell.cell_contents for name, cell in cells}
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def is_users(module: ModuleType) -> bool:
+    """Whether it is from a file of the user's own, rather than an installed library or ours."""
+    path = _source(module)
+    if not path or _is_ours(module.__name__):
+        return False
+    return "site-packages" not in path.parts and not any(map(path.is_relative_to, _LIBRARIES))
+
+
+def _source(module: ModuleType) -> Path | None:
+    path = Path(getattr(module, "__file__", None) or "")
+    return path if path.suffix == ".py" and module.__name__ != "__main__" else None
 
 
 def _package(module: str) -> str:
@@ -141,14 +165,18 @@ def _is_ours(module: str) -> bool:
     return _package(module) == "rayagents"
 
 
+def _is_docstring(line: ast.stmt) -> bool:
+    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+
+
 @cache
 def _read(source: bytes) -> tuple[str, list[str]]:
     """A module's code without its comments and docstrings, and the modules that it imports."""
     tree, imports = ast.parse(source), []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            node.value = ast.Constant(None)
-        elif isinstance(node, ast.Import):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [line for line in body if not _is_docstring(line)]
+        if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             imports.append(node.module)

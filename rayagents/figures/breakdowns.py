@@ -36,7 +36,7 @@ def heat_map(
     study = style.study_of(games)
     protocol = protocol or study.cells[0].settings["protocol"]
     cells = [c for c in study.cells if c.settings["protocol"] == protocol]
-    groups, held = narrow(study, cells, 1, _all_but_sizes)
+    groups, held = narrow(study, cells, 1, lambda cell: cell.family)
     cells = next(iter(groups.values()))
     players, arms = (sorted({c.settings[name] for c in cells}) for name in ("players", "arms"))
     grid = np.full((len(players), len(arms)), np.nan)
@@ -129,10 +129,6 @@ def side_by_side(ax: Axes, games: Games, measure: str = "regret") -> None:
 def _protocol_name(varied: list[str], cell: CellGames) -> str:
     names = ["protocol", *(["protocol_version"] if "protocol_version" in varied else [])]
     return describe({name: cell.settings[name] for name in names})
-
-
-def _all_but_sizes(cell: CellGames) -> dict[str, object]:
-    return {name: value for name, value in cell.settings.items() if name not in ("players", "arms")}
 
 
 def _stage_regrets(cell: CellGames) -> np.ndarray:

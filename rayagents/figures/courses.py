@@ -21,9 +21,10 @@ def regret_over_time(ax: Axes, games: Games, logarithmic: bool = True) -> None:
     entries: style.Entries = []
     times, heights, settled = [], [], 1
     for number, (label, (cell, *_)) in enumerate(groups.items()):
-        points = cell.nested("curve").flatten()
-        rounds = points.field("round").to_numpy()[: len(points) // len(cell)]
-        means, lows, highs = estimates(points.field("regret").to_numpy().reshape(len(cell), -1))
+        curves = cell.nested("curve")
+        points, label = curves.flatten(), _with_sample(label, cell, len(curves))
+        rounds = points.field("round").to_numpy()[: len(points) // len(curves)]
+        means, lows, highs = estimates(points.field("regret").to_numpy().reshape(len(curves), -1))
         shown = means > 0 if logarithmic else np.full(len(means), True)
         entries.append(_line(ax, number, label, cell, rounds[shown], means[shown]))
         colour = style.look(number)["color"]
@@ -56,6 +57,10 @@ def active_by_phase(ax: Axes, games: Games, what: str = "players") -> None:
         axis.set_major_locator(MaxNLocator(integer=True))
     ax.set_ylim(-0.04 * ax.dataLim.ymax, 1.06 * ax.dataLim.ymax)
     style.dress(ax, held, entries, "phase", f"active {'agents' if what == 'players' else what}")
+
+
+def _with_sample(label: str, cell: CellGames, games: int) -> str:
+    return label if games == len(cell) else f"{label} (first {games:,} runs)".lstrip()
 
 
 def _active(cell: CellGames, what: str, most: int | None = None) -> tuple[Floats, Floats]:

@@ -94,11 +94,11 @@ def declare(ledger: Ledger, seat: int, stage: int, restart: int, rank: int, play
 
 
 @kernel
-def declare_commitment(ledger: Ledger, seat: int, arm: int) -> None:
-    """Take note of the arm that an agent will hold for ever, or of -1 for none."""
+def declare_commitment(ledger: Ledger, seat: int, arm: int, after: int) -> None:
+    """Take note of the arm that an agent will hold for ever after some rounds, or of -1."""
     view = ledger.views[seat]
     if arm != view.committed_arm:
-        view.committed_arm, view.commit_round = arm, ledger.clock[0].round
+        view.committed_arm, view.commit_round = arm, ledger.clock[0].round + after
 
 
 @kernel
@@ -202,6 +202,8 @@ def _close(ledger: Ledger, stage_regret: Floats, seat_regret: Floats) -> None:
         surplus += max(0.0, mean - clock.threshold)
     share = clock.threshold + surplus / players
     for seat in range(players):
+        if ledger.views[seat].commit_round >= clock.round:  # the horizon came first
+            ledger.views[seat].committed_arm = -1
         lost = clock.round
         for arm in range(len(ledger.means)):
             seat_regret[seat] += (share - ledger.means[arm]) * ledger.seat_wins[seat, arm]

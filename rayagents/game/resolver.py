@@ -11,7 +11,7 @@ These hold between any two calls of `advance`:
   beyond it are simply cut there.
 
 Within a stretch, holders are put on their arms once and only movers are visited, a mask of rounds
-at a time. If nobody listens or seeks a free arm, one common period is resolved and multiplied.
+at a time. If nobody listens, one common period is resolved and multiplied.
 """
 
 import math
@@ -30,7 +30,8 @@ from rayagents.plan import FOREVER, SEGMENT_WORDS, Ints
 WORK_PER_CALL = 1 << 25
 """Pulls to resolve before returning to Python, so that progress shows and Ctrl-C works."""
 
-LONGEST_PERIOD = 1 << 40
+LONGEST_PERIOD = 1 << 28
+"""A period is resolved in one call, so a longer one is played round by round instead."""
 VISIT = np.dtype([("seat", np.int64), ("arm", np.int64), ("rounds", np.int64)], align=True)
 
 
@@ -71,7 +72,7 @@ def advance(board: Board, ledger: Ledger, words: Ints) -> None:
 @kernel
 def _play_stretch(board: Board, ledger: Ledger, words: Ints) -> int:
     now, end = ledger.clock[0].round, next_stop(ledger)
-    movers, senders, period = 0, 0, 1
+    movers, seekers, senders, period = 0, 0, 0, 1
     for index in range(len(board.seats)):
         seat = board.seats[index]
         if seat.piece_end == now:
@@ -86,15 +87,20 @@ def _play_stretch(board: Board, ledger: Ledger, words: Ints) -> int:
             arm = board.arms[seat.arm]
             arm.holders, arm.holder = arm.holders + 1, index
             collisions.clear(arm)
-        if seat.listens or seat.seeks:
+        if seat.listens:
             period = FOREVER
+        seekers += seat.seeks
 
     rounds, resolved = end - now, 0
     if movers:
         repeats = max(rounds // period, 1)
         span = period if repeats > 1 else min(rounds, WORK_PER_CALL // movers)
-        resolved = _resolve(board, ledger, words, board.movers[:movers], span, repeats)
-        rounds = resolved * repeats
+        # Seekers get one period to end their plans in. If none does, none ever will.
+        rounds, stopped, weight = 0, False, 1 if seekers else repeats
+        while weight and not stopped:
+            resolved, stopped = _resolve(board, ledger, words, board.movers[:movers], span, weight)
+            rounds += resolved * weight
+            weight = repeats = repeats - weight
 
     _credit_holders(board, ledger, words, rounds)
     book(ledger, rounds, senders)
@@ -117,8 +123,8 @@ def _common_period(first: int, second: int) -> int:
 @kernel
 def _resolve(
     board: Board, ledger: Ledger, words: Ints, movers: Ints, span: int, repeats: int
-) -> int:
-    """Resolve `span` rounds and credit them `repeats` times. Returns how many were played."""
+) -> tuple[int, bool]:
+    """Resolve `span` rounds and credit them `repeats` times, unless a seeker stops them short."""
     now, done, stopped = ledger.clock[0].round, 0, False
     while done < span and not stopped:
         count = min(span - done, MASK_ROUNDS)
@@ -145,7 +151,7 @@ def _resolve(
             _hear(seat, words, done, seat.collided & played)
             seat.collided = 0
         done += count
-    return done
+    return done, stopped
 
 
 @kernel

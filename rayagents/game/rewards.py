@@ -7,7 +7,7 @@ import numpy as np
 from numba.typed import List
 
 from rayagents.instance import Family, Instance
-from rayagents.jit import STREAM, entry, kernel, monomorphic
+from rayagents.jit import STREAM, kernel, monomorphic
 
 
 def reward_streams(instance: Instance, run: int) -> Any:
@@ -22,7 +22,7 @@ def streams(seeds: list[int]) -> Any:
     return generators
 
 
-@entry
+@monomorphic
 def _no_streams() -> Any:
     return List.empty_list(STREAM)
 

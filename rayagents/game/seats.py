@@ -52,14 +52,6 @@ def start_plan(seat: Any, words: Ints, base: int, now: int) -> None:
 
 
 @kernel
-def held_for_ever(plan: Ints) -> int:
-    """The arm that a plan commits to, or -1. A limit on the plan is not the agent's choice."""
-    first = plan[HEADER_WORDS:]
-    endless = first[Segment.ROUNDS.value] == FOREVER and not plan[Header.UNTIL_ALONE.value]
-    return first[SEGMENT_WORDS] if endless and first[Segment.ARMS.value] == 1 else -1
-
-
-@kernel
 def next_piece(seat: Any, words: Ints, now: int) -> None:
     segment = words[seat.base + seat.segment :]
     if now == seat.segment_end:

@@ -14,7 +14,7 @@ from rayagents.game.ledger import (
 )
 from rayagents.game.resolver import Board, advance, empty_board
 from rayagents.game.rewards import draw, reward_streams
-from rayagents.game.seats import held_for_ever, plan_size, start_plan
+from rayagents.game.seats import plan_size, start_plan
 from rayagents.instance import Instance
 from rayagents.jit import kernel, monomorphic
 from rayagents.plan import FEEDBACK_WORDS, Header, Ints
@@ -123,7 +123,9 @@ def _load(board: Board, ledger: Ledger, words: Ints, used: int, plan: Ints) -> N
 
         stage, restart = plan[Header.STAGE.value], plan[Header.RESTART.value]
         declare(ledger, index, stage, restart, plan[Header.RANK.value], plan[Header.PLAYERS.value])
-        declare_commitment(ledger, index, held_for_ever(plan))
+        declare_commitment(
+            ledger, index, plan[Header.FINAL_ARM.value], plan[Header.FINAL_AFTER.value]
+        )
         view = ledger.views[index]
         view.phase, view.arms = plan[Header.PHASE.value], plan[Header.ARMS.value]
         plan = plan[seat.room :]

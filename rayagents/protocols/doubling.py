@@ -21,7 +21,9 @@ def restarting(start: Callable[[int], Steps[None]], schedule: str) -> Steps[None
         script = start(left)
         plan = next(script)
         while True:
-            feedback = yield replace(plan, restart=restart, limit=min(plan.limit, left))
+            feedback = yield replace(
+                plan, restart=restart, limit=min(plan.limit, left), part_of=plan.commitment
+            )
             if not (left := left - feedback.rounds):
                 break
             plan = script.send(feedback)

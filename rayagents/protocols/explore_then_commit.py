@@ -31,7 +31,7 @@ def _check(m: int | None = None, gap: float | None = None) -> None:
     if m is not None and m < 1:
         raise ValueError("m must be at least 1")
     if gap is not None and not 1e-100 < gap < 1e100:
-        raise ValueError("gap must be above 0")
+        raise ValueError("gap must be between 1e-100 and 1e100")
 
 
 @protocol(source=SOURCE, single_agent=True, check_options=_check)

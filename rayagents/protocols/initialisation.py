@@ -9,7 +9,7 @@ from rayagents.protocols.definition import Steps
 from rayagents.protocols.story import note
 from rayagents.protocols.team import Team
 
-FIRST_DRAWS, MOST_DRAWS = 32, 1 << 16
+FIRST_DRAWS, MOST_DRAWS, HOPELESS = 32, 1 << 16, 1 << 20
 
 
 def chair_rounds(arms: int, horizon: int) -> int:
@@ -36,15 +36,21 @@ def musical_chairs(arms: int, rounds: int, rng: np.random.Generator) -> Steps[in
 def seek_free_arm(
     choices: Ints, rng: np.random.Generator, rounds: int = FOREVER
 ) -> Steps[tuple[int, int]]:
-    """Draw among `choices` until alone or out of rounds. Returns the last arm and rounds spent."""
+    """Draw among `choices` until alone or out of rounds. Returns the last arm and rounds spent.
+
+    After a million draws in vain, no choice is free (the chance that one is, is below e^−256).
+    The agent then takes them in turn, which loses the same on average and costs nothing to play.
+    """
     spent = 0
-    while True:
+    while spent < HOPELESS:
         draws = min(max(spent, FIRST_DRAWS), MOST_DRAWS, rounds - spent)
         pulls = choices[rng.integers(len(choices), size=draws)]
         feedback = yield Plan(Stage.INIT, hop(pulls, draws, listen=True), until_alone=True)
         spent += feedback.rounds
         if spent == rounds or not feedback.collisions[-1]:
             return int(pulls[feedback.rounds - 1]), spent
+    feedback = yield Plan(Stage.INIT, hop(choices, rounds - spent), until_alone=True)
+    return int(choices[(feedback.rounds - 1) % len(choices)]), spent + feedback.rounds
 
 
 def estimate_m(chair: int, arms: int) -> Steps[tuple[int, int]]:

@@ -37,10 +37,11 @@ def tournament(rank: int, players: int) -> Ints:
     """
     circle = players - 1 + players % 2
     turns = np.arange(circle)
-    if rank == circle:
-        return turns * ((circle + 1) // 2) % circle
-    partners = (turns - rank) % circle
-    return partners if players % 2 else np.where(partners == rank, circle, partners)
+    partners = turns * ((circle + 1) // 2) % circle if rank == circle else (turns - rank) % circle
+    if players % 2 == 0:
+        partners[partners == rank] = circle
+    partners.flags.writeable = False  # every caller gets this very array
+    return partners
 
 
 def _share(players: int, arms: int) -> int:

@@ -4,13 +4,10 @@ import json
 import logging
 import os
 import re
-import shutil
 import socket
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from threading import Thread
 from typing import Any
 from unittest.mock import patch
@@ -20,10 +17,11 @@ import ray
 from ray._private import ray_constants, utils, worker
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
+from ray.job_config import JobConfig
 
 from rayagents.errors import BadInput, Failure
+from rayagents.runtime import shipping
 from rayagents.runtime.embedded import embedded_ray, forget_token, loopback_only
-from rayagents.sources import PACKAGE
 
 PATIENCE = 5
 """Seconds to wait for an address to accept a connection, and again for it to answer."""
@@ -87,14 +85,12 @@ def _joined(address: str) -> Iterator[None]:
     with ExitStack() as stack:
         if re.match(r"127\.|localhost:|\[::1\]", address):
             stack.enter_context(loopback_only())
-        # As a working folder, our code comes before any other copy that a worker could import.
-        shipped = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        shutil.copytree(PACKAGE, shipped / PACKAGE.name, ignore=shutil.ignore_patterns("*.pyc"))
         stack.callback(ray.shutdown)
         forget_token()
+        job = JobConfig(metadata=shipping.OWN_JOB)
         try:
             _check_cluster(address)
-            ray.init(address=address, runtime_env={"working_dir": str(shipped)}, **_QUIET)
+            ray.init(address=address, runtime_env=shipping.runtime_env(), job_config=job, **_QUIET)
         except AuthenticationError:
             raise Failure(
                 f"The Ray cluster at {address} wants an authentication token that this process "

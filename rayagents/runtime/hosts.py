@@ -1,6 +1,6 @@
 """The two ways to host a batch: an arm-server actor with agent actors, or one task.
 
-Both stream how many games' worth is done, and last of all a `Finished` or a `ProtocolError`.
+Both stream how many games' worth is done, and last of all a `Finished` or a `Failure`.
 What they need to play is imported when they first do, so that the driver never loads Numba.
 """
 
@@ -61,7 +61,8 @@ def _host(order: Order, start: Callable[[Any], Any]) -> Iterator[Any]:
     from rayagents.study.schema import rows
 
     if order.source_digest != sources.digest("**/*.py"):
-        raise Failure(f"a worker has a different copy of rayagents, in {sources.PACKAGE}")
+        yield Failure(f"A worker found other code than the driver's, in {sources.PACKAGE}.")
+        return
     try:
         cell = pickle.loads(order.cell)
     except ImportError as error:

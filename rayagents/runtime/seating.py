@@ -6,7 +6,8 @@ from typing import NamedTuple
 from rayagents.cell import Cell
 from rayagents.wording import size_in_words
 
-# The private memory of each kind of process, as `scripts/benchmark.py memory` measures it.
+# The private memory of each kind of process at work: 166 MiB for a server and 62 for an agent were
+# measured, and an agent that compiles its step holds most of what a server does.
 SERVER_BYTES = 256 << 20
 AGENT_BYTES = 64 << 20
 COMPILED_AGENT_BYTES = 192 << 20
@@ -34,7 +35,8 @@ class Shape(NamedTuple):
         return self.host_bytes + self.agents * self.agent_bytes
 
     def holds(self, other: "Shape") -> bool:
-        return all(mine >= theirs for mine, theirs in zip(self[:3], other[:3], strict=True))
+        enough_agents = self.agents >= other.agents and self.agent_bytes >= other.agent_bytes
+        return enough_agents and self.host_bytes >= other.host_bytes
 
 
 class Seating(NamedTuple):

@@ -12,6 +12,7 @@ from rayagents.runtime.agent_actor import AgentActor
 from rayagents.runtime.backlog import Batch
 from rayagents.runtime.hosts import ArmServerActor, Order, play_packed
 from rayagents.runtime.seating import Node, Shape
+from rayagents.runtime.shipping import runtime_env_for_callers_ray
 
 
 class Slot:
@@ -28,6 +29,7 @@ class Slot:
             bundles = [{"CPU": 1, "memory": shape.host_bytes}]
             bundles += [{"memory": shape.agent_bytes}] * shape.agents
         self._group = placement_group(bundles, strategy="PACK")
+        self._environment = runtime_env_for_callers_ray()
         self._server: Any = None
         self._agents: list[Any] = []
         self.awaited: Any = self._group.ready()
@@ -62,7 +64,8 @@ class Slot:
         return actor.options(**self._place(bundle)).remote()
 
     def _place(self, bundle: int) -> dict[str, Any]:
-        return {"scheduling_strategy": PlacementGroupSchedulingStrategy(self._group, bundle)}
+        strategy = PlacementGroupSchedulingStrategy(self._group, bundle)
+        return {"scheduling_strategy": strategy, "runtime_env": self._environment or None}
 
 
 def live_nodes() -> dict[str, Node]:

@@ -30,9 +30,9 @@ class Study:
         if not len(games):
             raise BadInput("There are no games to look at.")
         self.games = games
-        self.cells = split_into_cells(games)
-        self.varied = varied_settings(self.cells)
         self._protocols = {str(protocol): protocol for protocol in protocols}
+        self.cells = split_into_cells(games, list(self._protocols))
+        self.varied = varied_settings(self.cells)
 
     @cached_property
     def fits(self) -> list[Fit]:

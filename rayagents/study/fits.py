@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rayagents.study.schema import SETTINGS
-from rayagents.study.summary import CellGames, Estimate
+from rayagents.study.summary import SIZES, CellGames, Estimate
 
 FITTED = ("comm_rounds", "comm_bits", "comm_regret")
-SIZES = ("players", "arms")
+FIT_COLUMNS = [name for name in SETTINGS if name not in SIZES]
+FIT_COLUMNS += ["measure", "against", "exponent", "low", "high", "cells", "left_out", "arms_follow"]
 
 
 class Fit(NamedTuple):
@@ -27,18 +28,12 @@ class Fit(NamedTuple):
 
 def fit_exponents(cells: Sequence[CellGames]) -> list[Fit]:
     groups: dict[tuple[Any, ...], list[CellGames]] = {}
-    shared = [name for name in SETTINGS if name not in SIZES]
     for cell in cells:
-        groups.setdefault(tuple(cell.settings[name] for name in shared), []).append(cell)
-    return [
-        fit
-        for key, group in groups.items()
-        for measure in FITTED
-        for fit in _fit(dict(zip(shared, key, strict=True)), group, measure)
-    ]
+        groups.setdefault(tuple(cell.family.values()), []).append(cell)
+    return [fit for group in groups.values() for measure in FITTED for fit in _fit(group, measure)]
 
 
-def _fit(settings: dict[str, Any], group: list[CellGames], measure: str) -> list[Fit]:
+def _fit(group: list[CellGames], measure: str) -> list[Fit]:
     """Least squares on the logarithms of the cells' means.
 
     The interval is the wider of two: Student's, from the residuals, which grows when a power law
@@ -60,7 +55,7 @@ def _fit(settings: dict[str, Any], group: list[CellGames], measure: str) -> list
     if freedom := len(used) - design.shape[1]:
         scatter = ((np.log(means) - design @ exponents) ** 2).sum() / freedom
         half = np.fmax(half, stdtrit(freedom, 0.975) * np.sqrt(scatter * (solver**2).sum(axis=1)))
-    counts = len(used), len(group) - len(used)
+    settings, counts = group[0].family, (len(used), len(group) - len(used))
     return [
         Fit(
             settings, measure, name, Estimate(value, value - off, value + off), *counts, arms_follow
@@ -71,16 +66,7 @@ def _fit(settings: dict[str, Any], group: list[CellGames], measure: str) -> list
 
 def fit_rows(fits: Sequence[Fit]) -> list[dict[str, Any]]:
     """The rows of fits.csv."""
+    ends = ("exponent", "low", "high")
     return [
-        {**fit.settings, **dict(zip(FIT_COLUMNS[-8:], _figures(fit), strict=True))} for fit in fits
+        fit.settings | fit._asdict() | dict(zip(ends, fit.exponent, strict=True)) for fit in fits
     ]
-
-
-def _figures(fit: Fit) -> tuple[Any, ...]:
-    return fit.measure, fit.against, *fit.exponent, fit.cells, fit.left_out, fit.arms_follow
-
-
-FIT_COLUMNS = [
-    *(name for name in SETTINGS if name not in SIZES),
-    *("measure", "against", "exponent", "low", "high", "cells", "left_out", "arms_follow"),
-]

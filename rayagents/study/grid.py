@@ -10,7 +10,7 @@ from rayagents.catalogue.protocol import Protocol
 from rayagents.cell import Cell
 from rayagents.errors import BadInput
 from rayagents.instance import Family, Instance, Means
-from rayagents.study.costs import MOST_GAME_BYTES, forecast
+from rayagents.study.forecast import MOST_GAME_BYTES, forecast
 from rayagents.study.settings import MOST_GAMES, Settings
 from rayagents.study.specs import MOST_ARMS, ArmCount
 from rayagents.wording import size_in_words
@@ -105,5 +105,5 @@ def _check_memory(cell: Cell, memory: int) -> None:
     if (needed := forecast(cell).game_bytes) > memory:
         raise BadInput(
             f"The messages of {cell} would take about {size_in_words(needed)} of memory, and a "
-            f"game may have {size_in_words(memory)}. Use fewer players, or sic-allreduce."
+            f"game may have {size_in_words(memory)}. Use fewer players or arms."
         )

@@ -1,6 +1,6 @@
 """Reading a results folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from rayagents.cell import Cell
 from rayagents.errors import BadInput, Failure
 from rayagents.plan import Ints
-from rayagents.study.schema import FORMAT, FORMAT_KEY, SCHEMA, SETTINGS, cell_numbers
+from rayagents.study.schema import FORMAT, FORMAT_KEY, INDEX, SCHEMA, SETTINGS
 
 
 class DamagedPart(Failure):
@@ -50,35 +50,37 @@ def _check_format(path: Path, version: bytes | None) -> None:
         raise BadInput(f"{path} has format {int(version)}, from a newer rayagents. Please upgrade.")
 
 
-def read_parts(folder: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+def stored_parts(folder: Path) -> list[Path]:
     if not (paths := part_files(folder)):
         raise BadInput(f"There are no results in {folder}: it has no games/*.parquet.")
-    return (read_part(path, columns) for path in paths)
+    return paths
 
 
 def load(folder: str | Path) -> pa.Table:
     """Every game in a results folder, ordered by its settings and run."""
-    games = pa.concat_tables(read_parts(Path(folder).expanduser()))
-    return games.take(ordered_rows(games))
+    games = pa.concat_tables(map(read_part, stored_parts(Path(folder).expanduser())))
+    index = games.select(INDEX).append_column("row", pa.array(np.arange(len(games))))
+    # Each game once: parts that were copied together from two folders may overlap.
+    firsts = index.group_by(INDEX).aggregate([("row", "min")])
+    return games.take(firsts.sort_by([(key, "ascending") for key in INDEX])["row_min"])
 
 
-def ordered_rows(games: pa.Table) -> Ints:
-    """Each game once: parts that were copied together from two folders may overlap."""
-    keys = [*SETTINGS, "run"]
-    index = games.select(keys).append_column("row", pa.array(np.arange(len(games))))
-    firsts = index.group_by(keys).aggregate([("row", "min")])
-    return firsts.sort_by([(key, "ascending") for key in keys])["row_min"].to_numpy()
+def grid_places(games: pa.Table, cells: Sequence[Cell], runs: int) -> Ints:
+    """Where each game comes in a grid, counting cell by cell and run by run; -1 if nowhere."""
+    import pyarrow.compute as pc
+
+    keys = pc.binary_join_element_wise(*(games[name].cast("string") for name in SETTINGS), "\0")
+    wanted = pa.array(["\0".join(map(str, cell.key)) for cell in cells], pa.string())
+    cell, run = pc.index_in(keys, wanted).fill_null(-1).to_numpy(), games["run"].to_numpy()
+    return np.where((cell >= 0) & (run < runs), cell.astype(np.int64) * runs + run, -1)
 
 
-def grid_games(
-    folder: Path, cells: Sequence[Cell], runs: int, columns: Sequence[str] | None = None
-) -> pa.Table:
+def grid_games(folder: Path, cells: Sequence[Cell], runs: int) -> pa.Table:
     """The stored games of one grid, whatever else the folder holds, in the grid's order."""
-    found, places = [SCHEMA.empty_table().select(columns or SCHEMA.names)], [np.zeros(0, np.int64)]
+    found, places = [SCHEMA.empty_table()], [np.zeros(0, np.int64)]
     for path in part_files(folder):
-        index = read_part(path, [*SETTINGS, "run"])
-        cell, run = cell_numbers(index, cells), index["run"].to_numpy()
-        if (wanted := (cell >= 0) & (run < runs)).any():
-            found.append(read_part(path, columns).filter(wanted))
-            places.append((cell * runs + run)[wanted])
+        place = grid_places(read_part(path, INDEX), cells, runs)
+        if (wanted := place >= 0).any():
+            found.append(read_part(path).filter(wanted))
+            places.append(place[wanted])
     return pa.concat_tables(found).take(np.unique(np.concatenate(places), return_index=True)[1])

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rayagents import __version__
 from rayagents.cell import Cell
 from rayagents.outcome import PHASE, Outcome
-from rayagents.plan import Ints, Stage
+from rayagents.plan import Stage
 
 FORMAT_KEY, FORMAT = b"rayagents.format", 1
 
@@ -38,6 +38,8 @@ _PHASE = pa.struct({name: pa.from_numpy_dtype(PHASE[name]) for name in PHASE.nam
 _PROVENANCE = {"engine": _TEXT, "node": _TEXT, "seconds": _REAL, "version": _TEXT}
 
 SETTINGS, MEASURES, PROVENANCE = list(_SETTINGS), list(_MEASURES), list(_PROVENANCE)
+INDEX = [*SETTINGS, "run"]
+"""The columns that tell one game from another."""
 SCHEMA = pa.schema(
     {
         "game_id": _TEXT,
@@ -106,12 +108,3 @@ def _starts(lists: Iterable[Any]) -> Any:
 def _records(lists: Iterable[Any], **fields: Any) -> pa.Array:
     records = pa.StructArray.from_arrays(list(fields.values()), list(fields))
     return pa.ListArray.from_arrays(_starts(lists), records)
-
-
-def cell_numbers(games: pa.Table, cells: Sequence[Cell]) -> Ints:
-    """Which of the cells each game belongs to, or -1."""
-    import pyarrow.compute as pc
-
-    keys = pc.binary_join_element_wise(*(games[name].cast(_TEXT) for name in SETTINGS), "\0")
-    wanted = pa.array(["\0".join(map(str, cell.key)) for cell in cells], _TEXT)
-    return pc.index_in(keys, wanted).fill_null(-1).to_numpy().astype(np.int64)

@@ -1,20 +1,51 @@
-"""Picking stored games by the sweep's options."""
+"""Picking the stored games that a report or a trace is about."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rayagents.catalogue.lookup import find_protocol
 from rayagents.errors import BadInput
-from rayagents.study.parts import ordered_rows, read_parts
+from rayagents.study.parts import part_files, read_part, stored_parts
+from rayagents.study.schema import INDEX, SCHEMA, SETTINGS
 from rayagents.study.settings import READERS
 from rayagents.study.specs import several
 
 FILTERS = ("players", "arms", "horizon", "runs", "seed", "protocol", "means", "order", "rewards")
+LISTS = ("arm_means", "phases", "curve")
+MOST_SAMPLED, LEAST_SAMPLED = 250_000, 50
+"""To bound memory, lists are kept for so many games in all, but for at least so many a cell."""
+
+
+def games_to_study(
+    folder: Path, wanted: Callable[[pa.Table], NDArray[np.bool_]], with_lists: bool = True
+) -> pa.Table | None:
+    """The games whose settings and run are `wanted`, with as much of each as a report reads."""
+    chosen, cells = {}, set()
+    for path in part_files(folder):
+        if (mask := wanted(index := read_part(path, INDEX))).any():
+            chosen[path] = mask
+            settings = index.filter(mask).group_by(SETTINGS).aggregate([]).to_pydict()
+            cells |= set(zip(*settings.values(), strict=True))
+    if not chosen:
+        return None
+
+    columns = [name for name in SCHEMA.names if name not in ("agents", "node", "seconds")]
+    columns = [name for name in columns if with_lists or name not in LISTS]
+    sampled, parts = max(LEAST_SAMPLED, MOST_SAMPLED // len(cells)), []
+    for path, mask in chosen.items():
+        part = read_part(path, columns).filter(mask)
+        if with_lists and not (in_sample := part["run"].to_numpy() < sampled).all():
+            for name in LISTS:
+                thinned = pc.if_else(in_sample, part[name], pa.scalar(None, part[name].type))
+                part = part.set_column(columns.index(name), name, thinned)
+        parts.append(part)
+    return pa.concat_tables(parts)
 
 
 def select_games(folder: Path, options: Mapping[str, Any]) -> pa.Table:
@@ -24,12 +55,10 @@ def select_games(folder: Path, options: Mapping[str, Any]) -> pa.Table:
         for name in FILTERS
         if name in options
     }
-    parts = [part.filter(_matches(part, wanted)) if wanted else part for part in read_parts(folder)]
-    games = pa.concat_tables(parts)
-    if not len(games):
+    stored_parts(folder)
+    if not (games := games_to_study(folder, lambda index: _matches(index, wanted))):
         raise BadInput(f"No game in {folder} matches those options.")
-    rows = ordered_rows(games)
-    return games if len(rows) == len(games) else games.take(rows)
+    return games
 
 
 def _protocol_names(specs: Any) -> list[str]:
@@ -60,11 +89,9 @@ def _matches(games: pa.Table, wanted: dict[str, Any]) -> NDArray[np.bool_]:
 
 def find_game(folder: Path, game_id: str) -> dict[str, Any]:
     """The row of a game, by its id or by enough of the start of it."""
-    import pyarrow.compute as pc
-
     prefix = game_id.strip().lower()
     found: dict[str, dict[str, Any]] = {}
-    for part in read_parts(folder):
+    for part in map(read_part, stored_parts(folder)):
         matching = part.filter(pc.starts_with(part["game_id"], prefix))
         found |= {row["game_id"]: row for row in matching.slice(0, 2).to_pylist()}
     if len(found) != 1:

@@ -1,8 +1,8 @@
 """The options of a sweep: one table that the command line, config files and Python all use."""
 
+import os
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,13 +14,15 @@ from rayagents.errors import BadInput, unknown
 from rayagents.instance import Means, Rewards
 from rayagents.numbers import whole_number
 from rayagents.study import specs
+from rayagents.study.config import read_config
 from rayagents.study.specs import ArmCount, choice, comma_list, several
+from rayagents.wording import LETTERS
 
 Item = TypeVar("Item")
 
 ENGINES = ("auto", "actors", "lockstep", "packed")
 MOST_GAMES = 10_000_000
-LETTERS = {"M": "players", "K": "arms", "T": "horizon"}
+BY_LETTER = {letter: name for name, letter in LETTERS.items()}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Settings:
     out: Path = Path("results")
     dry_run: bool = False
     no_report: bool = False
+
+    @property
+    def ray_address(self) -> str | None:
+        """As in Ray itself, RAY_ADDRESS stands in for no address and for `auto`."""
+        named = os.environ.get("RAY_ADDRESS")
+        return read_address(named) if named and self.address in (None, "auto") else self.address
 
     def command(self) -> str:
         """A command that plays this grid again."""
@@ -121,7 +129,9 @@ def merge_options(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     config = given.pop("config", None)
     given = _known(given, "option")
-    return given if config is None else _read_config(Path(config).expanduser()) | given
+    if config is None:
+        return given
+    return _known(read_config(Path(config).expanduser()), f"key in {config}:") | given
 
 
 def read_settings(options: Mapping[str, Any]) -> Settings:
@@ -129,25 +139,10 @@ def read_settings(options: Mapping[str, Any]) -> Settings:
     return Settings(**{name: READERS[name](value) for name, value in given.items()})
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise BadInput(f"Cannot read the config file {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"The config file {path} must be saved as UTF-8, as TOML asks.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"The config file {path} is not valid TOML: {error}.") from None
-    for name, value in table.items():
-        if isinstance(value, dict):
-            raise BadInput(f"{path} has a section [{name}]; put its keys at the top, without one.")
-    return _known(table, f"key in {path}:")
-
-
 def _known(given: Mapping[str, Any], kind: str) -> dict[str, Any]:
     known = {}
     for name, value in given.items():
-        key = LETTERS.get(name, name.replace("-", "_"))
+        key = BY_LETTER.get(name, name.replace("-", "_"))
         if key not in READERS:
             raise unknown(kind, name, READERS)
         if key in known:

@@ -40,7 +40,7 @@ def comma_list(value: Any, what: str) -> list[str]:
     items = []
     for text in map(str, several(value)):
         if re.search(r"\d,0\d\d(?![\d.])", text):
-            raise BadInput(f"In {what}, commas part values: write {text.replace(',', '_')}.")
+            raise BadInput(f"In {what}, commas separate values: write {text.replace(',', '_')}.")
         items += text.strip().strip("[]").split(",")
     return [item.strip() for item in items if item.strip()]
 

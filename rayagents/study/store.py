@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 from rayagents.cell import Cell
 from rayagents.errors import BadInput, Failure
-from rayagents.study.parts import DamagedPart, part_files, read_part
-from rayagents.study.schema import SCHEMA, SETTINGS, cell_numbers
+from rayagents.study.parts import DamagedPart, grid_places, part_files, read_part
+from rayagents.study.schema import INDEX, SCHEMA
 
 PART_BYTES = 48 << 20
 """In memory. It bounds the driver's memory, and the cost of writing a part again."""
@@ -78,12 +78,10 @@ def stored_runs(
     paths = part_files(folder)
     for path in paths:
         try:
-            index = read_part(path, [*SETTINGS, "run"])
-            cell, run = cell_numbers(index, cells), index["run"].to_numpy()
-            wanted = (cell >= 0) & (run < runs)
-            if wanted.any() or path == paths[-1]:
+            places = grid_places(read_part(path, INDEX), cells, runs)
+            if (places >= 0).any() or path == paths[-1]:  # we rely on it, or may add to it
                 read_part(path)
-            stored[cell[wanted], run[wanted]] = True
+            stored.flat[places[places >= 0]] = True
         except DamagedPart:
             on_damage(path)
     return stored
@@ -129,7 +127,7 @@ class Store:
                 file,
                 compression="zstd",
                 use_dictionary=_TEXT_COLUMNS,
-                write_statistics=[*SETTINGS, "run"],
+                write_statistics=INDEX,
                 write_page_checksum=True,
             )
         now = time.monotonic()

@@ -13,7 +13,7 @@ from rayagents.outcome import Status
 from rayagents.plan import Floats, Ints
 from rayagents.study.schema import MEASURES, SETTINGS
 
-SUMMARY_COLUMNS = [*SETTINGS, "run", "status", "commit_round", *MEASURES]
+SIZES = ("players", "arms")
 MOST_CUT_SHORT = 0.1
 """The share of a cell's games that the horizon may cut short before its costs mislead a fit."""
 
@@ -66,16 +66,18 @@ class CellGames:
         return self._columns[column][self.rows]
 
     def nested(self, column: str, most: int | None = None) -> pa.Array:
-        """A column of lists, for the first `most` games or for all."""
+        """A column of lists, in no set order, for the first `most` games or all that have them."""
         rows, first, pieces = self.rows[:most], 0, []
         # `take` on the whole column would first copy all of it into one array.
         for chunk in self._columns.games[column].chunks:
-            inside = rows[(rows >= first) & (rows < first + len(chunk))]
-            pieces.append((inside, chunk.take(inside - first)))
+            pieces.append(chunk.take(rows[(rows >= first) & (rows < first + len(chunk))] - first))
             first += len(chunk)
-        found = np.concatenate([inside for inside, _ in pieces])
-        order = np.argsort(found)[np.argsort(np.argsort(rows))]
-        return pa.concat_arrays([taken for _, taken in pieces]).take(order)
+        return pa.concat_arrays(pieces).drop_null()
+
+    @property
+    def family(self) -> dict[str, Any]:
+        """Its settings but for the players and arms."""
+        return {name: value for name, value in self.settings.items() if name not in SIZES}
 
     def values(self, measure: str) -> Floats:
         """A measure's values, without the nulls."""
@@ -112,8 +114,8 @@ class CellGames:
         return "cut short" if self.cut_short > MOST_CUT_SHORT * len(self) else None
 
 
-def split_into_cells(games: pa.Table) -> list[CellGames]:
-    """The cells of a table of games, in the order in which they first appear."""
+def split_into_cells(games: pa.Table, protocols: Sequence[str] = ()) -> list[CellGames]:
+    """The cells of a table. First come `protocols`, or else SIC-MMAB, as the baseline."""
     index = games.select(SETTINGS).append_column("row", pa.array(np.arange(len(games))))
     groups = index.group_by(SETTINGS, use_threads=False).aggregate([("row", "list")])
     columns, cells = _Columns(games), []
@@ -121,8 +123,18 @@ def split_into_cells(games: pa.Table) -> list[CellGames]:
         groups.select(SETTINGS).to_pylist(), groups["row_list"], strict=True
     ):
         rows = listed.values.to_numpy()
-        cells.append(CellGames(settings, rows[np.argsort(columns["run"][rows])], columns))
-    return sorted(cells, key=lambda cell: cell.rows.min())
+        each_run_once = np.unique(columns["run"][rows], return_index=True)[1]
+        cells.append(CellGames(settings, rows[each_run_once], columns))
+
+    places = {name: place for place, name in enumerate(protocols or ["sic-mmab"])}
+    order = ("protocol", "protocol_version", "means", "rewards", "order", "seed", "horizon", *SIZES)
+    return sorted(
+        cells,
+        key=lambda cell: (
+            places.get(cell.settings["protocol"], len(places)),
+            *(cell.settings[name] for name in order),
+        ),
+    )
 
 
 def varied_settings(cells: Sequence[CellGames]) -> list[str]:

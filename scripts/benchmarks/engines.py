@@ -23,13 +23,13 @@ from benchmarks.measuring import (
     with_peak_memory,
 )
 from rayagents.cell import Cell
-from rayagents.runtime.backlog import Batch, backlog
+from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import connected
 from rayagents.runtime.hosts import Finished, Order
 from rayagents.runtime.seating import seat
 from rayagents.runtime.slot import Slot, live_nodes
 from rayagents.study.settings import read_settings
-from rayagents.sweeping import cells_of, collect
+from rayagents.sweeping.command import run_sweep
 
 sys.path.append(str(Path(__file__).parents[2] / "cluster"))
 from local import local_cluster
@@ -68,7 +68,7 @@ def _seconds_a_game(grid: list[Cell], games: int, engine: str) -> list[float]:
     """One batch of each cell, in turn, in one slot. A batch before them starts its actors."""
     slot, seconds = None, []
     for one in [grid[0], *grid]:
-        (work,) = backlog([(one, np.arange(games))])
+        (work,) = Backlog([(one, np.arange(games))], engine).queue
         work.seating = seat(one, engine, games, work.game_bytes, list(live_nodes().values()))
         slot, started = slot or Slot(work.seating.shape), time.monotonic()
         slot.play(Batch(work, list(range(games))))
@@ -123,9 +123,11 @@ def driver() -> Iterator[Figure]:
 
 
 def _driver_seconds(folder: Path, games: int) -> float:
-    settings = read_settings(MIDDLING_GAME | {"runs": games, "engine": "packed", "out": folder})
+    settings = read_settings(
+        MIDDLING_GAME | {"runs": games, "engine": "packed", "out": folder, "no_report": True}
+    )
     started = time.process_time()
-    assert collect(settings, cells_of(settings)) is None
+    run_sweep(settings, summary=False)
     return (time.process_time() - started) / games
 
 

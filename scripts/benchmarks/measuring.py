@@ -14,7 +14,8 @@ import pyarrow as pa
 
 from rayagents.cell import Cell
 from rayagents.match import finish, play_here
-from rayagents.runtime.scheduler import Games, Scheduler, Trouble
+from rayagents.runtime.events import Games, Trouble
+from rayagents.runtime.scheduler import Scheduler
 from rayagents.study.grid import span
 from rayagents.study.schema import rows
 from rayagents.study.settings import read_settings

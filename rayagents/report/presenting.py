@@ -1,0 +1,37 @@
+"""Showing games: a summary in the terminal, and the report in their folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from rayagents.catalogue.protocol import Protocol
+from rayagents.report import tables
+from rayagents.report.findings import left_out
+from rayagents.study.analysis import Study
+from rayagents.terminal import notify, print_table, say
+
+
+def present(
+    games: pa.Table, protocols: Sequence[Protocol], summary: bool, folder: Path | None, command: str
+) -> None:
+    """Writes the report if given a `folder`. `command` is the one that asked for it."""
+    study = Study(games, protocols)
+    if summary:
+        _print_summary(study)
+    if folder:
+        from rayagents.report.writing import write_report  # Matplotlib takes a second to load
+
+        notify(
+            "\n" * summary + "Wrote " + ", ".join(map(str, write_report(study, folder, command)))
+        )
+
+
+def _print_summary(study: Study) -> None:
+    say(f"{tables.fixed_settings(study)}. Means with 95% intervals:\n".removeprefix(". "))
+    print_table(*tables.cells_table(study))
+    if study.fits:
+        say("\nFitted to cost ∝ M^a · K^b:\n")
+        print_table(*tables.fits_table(study))
+    for sentence in left_out(study):
+        say(f"\n{sentence}")

@@ -1,0 +1,22 @@
+"""Reading a TOML file of options."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from rayagents.errors import BadInput
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadInput(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"The config file {path} must be saved as UTF-8, as TOML asks.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"The config file {path} is not valid TOML: {error}.") from None
+    for name, value in table.items():
+        if isinstance(value, dict):
+            raise BadInput(f"{path} has a section [{name}]; put its keys at the top, without one.")
+    return table

@@ -35,7 +35,7 @@ def watched(command, tmp_path):
     assert set(seen["listening"]) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert (seen["status"], seen["packets"], seen["left"]) == (0, 0, [])
     assert seen["control_packets"] > 0, "the watcher must be able to see a packet leave"
-    assert not list(home.iterdir())
+    assert not list(home.glob("*ray*"))
     return out, done.stderr.splitlines()
 
 

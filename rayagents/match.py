@@ -6,6 +6,7 @@ end they return what the ledgers say.
 
 import time
 from collections.abc import Callable, Generator, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from rayagents.agents.checks import Fault
@@ -16,7 +17,9 @@ from rayagents.errors import ProtocolError
 from rayagents.game.ledger import close_ledger
 from rayagents.game.reactive import ReactiveGame
 from rayagents.game.server import ArmServer
+from rayagents.instance import Family, Instance, Means, Rewards
 from rayagents.outcome import Outcome
+from rayagents.plan import Plan, Stage, hold
 
 Ask: TypeAlias = Callable[[dict[int, Messages]], Sequence[Messages | Complaint]]
 """Carries feedback to some seats, and returns their answers in the same order."""
@@ -42,8 +45,18 @@ def briefing(cell: Cell, runs: Sequence[int], seat: int, lockstep: bool = False)
     return Briefing(protocol, told, seeds, lockstep)
 
 
+@cache
+def load_kernels() -> None:
+    """Play one round. That compiles the server, or loads it, outside any game's time."""
+    game = Instance(1, 1, 1, Means("uniform"), "given", Rewards(Family.CONSTANT), 0)
+    server = ArmServer(game, 0)
+    server.exchange([Plan(Stage.EXPLOIT, hold(0)).data])
+    close_ledger(server.ledger, True)
+
+
 def play_together(cell: Cell, runs: Sequence[int], ask: Ask, finished: int = 0) -> Playing:
     """Play games side by side, so that one call to a seat serves them all."""
+    load_kernels()
     started, instance, traits = time.perf_counter(), cell.instance, cell.protocol.traits
     servers = [ArmServer(instance, run, traits.senses_draws) for run in runs]
     plans: dict[int, list[bytes]] = {game: [] for game in range(len(runs))}

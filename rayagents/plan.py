@@ -126,7 +126,7 @@ def hop(arms: ArrayLike, rounds: int, *, start: int = 0, listen: bool = False) -
     pattern = _pattern(arms)
     turn = 8 * start % len(pattern)
     head = _SEGMENT.pack(rounds, listen, False, len(pattern) // 8, NO_HOME, 0, 0)
-    data = head + pattern[turn:] + pattern[:turn]
+    data = b"".join((head, pattern[turn:], pattern[:turn]))
     return Moves(data, rounds, rounds if listen else 0, _highest(pattern))
 
 
@@ -325,8 +325,14 @@ def _pattern(arms: ArrayLike) -> bytes:
     return pattern.tobytes()
 
 
-@lru_cache(maxsize=64)
 def _highest(pattern: bytes) -> int:
+    return _remembered_highest(pattern) if len(pattern) <= 1024 else _find_highest(pattern)
+
+
+def _find_highest(pattern: bytes) -> int:
     arms = np.frombuffer(pattern, np.int64)
     _arm(arms.min())
     return int(arms.max())
+
+
+_remembered_highest = lru_cache(maxsize=1024)(_find_highest)

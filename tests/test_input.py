@@ -135,6 +135,14 @@ def test_a_setting_has_one_spelling(name, spellings, canonical):
         assert cell.settings[name] == canonical
 
 
+def test_protocols_and_means_may_be_comma_lists_too():
+    protocols = "sic-leader, sic-etc:m=5,anytime=geometric,dpe1"
+    grid = cells(protocols, players=1, arms=2, means="gap:0.2,linear:0.9,0.1, uniform")
+    named = [dict.fromkeys(cell.settings[name] for cell in grid) for name in ("protocol", "means")]
+    assert list(named[0]) == ["sic-leader", "sic-etc:anytime=geometric,m=5", "dpe1"]
+    assert list(named[1]) == ["gap:0.2", "linear:0.9,0.1", "uniform"]
+
+
 def test_the_default_grid_depends_on_the_protocol_and_the_means():
     def sizes(*protocols, **options):
         return [(c.instance.players, c.instance.arms) for c in cells(list(protocols), **options)]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import sys
 
 import duckdb
@@ -11,14 +12,16 @@ import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
-from helpers import cells, games, results, save
+from helpers import ROOT, cells, games, results, save
 
 import rayagents
 from rayagents import BadInput, Failure
 from rayagents.outcome import RULES_VERSION
 from rayagents.study import store
+from rayagents.study.analysis import Study
 from rayagents.study.parts import part_files
 from rayagents.study.schema import FORMAT_KEY, SCHEMA
+from rayagents.study.selection import select_games
 
 GRID = {"players": "2,3", "arms": 4, "horizon": "30,1e6"}
 
@@ -104,6 +107,16 @@ def test_repeating_a_finished_sweep_starts_no_ray_and_covers_only_its_grid(
     status, out, err = cli("sweep", "-M", 3, "-K", 4, "-T", "1e6", "--runs", 4, "--no-report")
     assert (status, err) == (0, "Found 4 of the 4 games in results.\n")
     assert [line.split()[:2] for line in out.splitlines() if "4/4" in line] == [["3", "4"]]
+
+
+def test_results_of_format_1_open_whole(cli, tmp_path):
+    """The sample was written by release 0.1.0. Never write it again."""
+    shutil.copytree(ROOT / "tests" / "format-1", tmp_path / "results")
+    (path,) = part_files(tmp_path / "results")
+    stored, loaded = pq.read_table(path), rayagents.load("results")
+    assert len(stored) == 8
+    assert loaded.select(stored.column_names).sort_by("game_id").equals(stored.sort_by("game_id"))
+    assert len(Study(select_games(tmp_path / "results", {})).cells) == 4
 
 
 def test_a_folder_in_use_is_refused(tmp_path):

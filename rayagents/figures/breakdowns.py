@@ -50,7 +50,7 @@ def heat_map(
     image = ax.imshow(grid, cmap="cividis", norm=norm, origin="lower", aspect="auto")
     for (row, column), cell in zip(places, cells, strict=True):
         value, roomy = grid[row, column], len(arms) <= MOST_ANNOTATED and len(players) <= 16
-        text = (style.spell(value, value >= 1e5, 3) if roomy else "") + (
+        text = (style.spell(value, np.nanmax(grid) >= 1e6, 3) if roomy else "") + (
             "*" if style.is_marked(cell) else ""
         )
         colour = "white" if value > 0 and norm(value) < 0.55 else "black"

@@ -92,11 +92,14 @@ def kl_index(arm: Any, budget: float) -> float:
     if not mean < q <= ceiling:
         q = min(mean + math.sqrt(level / 2), ceiling)  # Pinsker's inequality: never below the root
     for _ in range(100):
-        step = (divergence(arm, q) - level) * q * (1 - q) / (q - mean)
-        room = min(q - mean, 1 - q)
-        moved = min(q - step, ceiling) - q
-        q += moved
-        # The error that remains is about moved² / room.
-        if abs(moved) < 1e-3 * room and moved * moved < 1e-13 * room:
+        # Dividing by kl's slope, (q − mean) / q(1 − q), makes Newton's step.
+        variance, inverse = q * (1 - q), 1 / (q - mean)
+        step, room = (divergence(arm, q) - level) * variance * inverse, min(q - mean, 1 - q)
+        if abs(step) ** 3 < min(1e-13, 1e-6 * room) * room * room:
+            # This close, one correction for the curvature leaves an error of step³ / room².
+            q = min(q - step - step * step * (inverse + (2 * q - 1) / variance) / 2, ceiling)
             break
+        if q == ceiling and step < 0:
+            break
+        q = min(q - step, ceiling)
     return math.floor(q * GRID + 0.5) / GRID

@@ -28,7 +28,7 @@ def musical_chairs(arms: int, rng: np.random.Generator, explore: int = 3000) -> 
         pulls = rng.integers(arms, size=min(MOST_DRAWS, explore - spent))
         feedback = yield Plan(Stage.EXPLORE, hop(pulls, len(pulls), listen=True), rewards=True)
         sums += feedback.rewards
-        wins += np.bincount(pulls[feedback.collisions == 0], minlength=arms)
+        wins += np.bincount(2 * pulls + feedback.collisions, minlength=2 * arms)[::2]
 
     players = _estimate_players(int(wins.sum()) / explore, arms)
     best = np.lexsort((rng.random(arms), -sums / np.maximum(wins, 1)))[:players]

@@ -18,10 +18,10 @@ from rayagents.runtime.hosts import Finished
 from rayagents.runtime.seating import BATCH_BYTES, CannotSeat, Node, Seating, Shape, seat
 from rayagents.study.forecast import exchanges_every_round, forecast
 
-BATCH_SECONDS = 2.0
+BATCH_SECONDS = 3.0
 SECONDS_PER_AGENT = 0.5
 """On actors a batch is longer, since each exchange calls every agent whatever the batch's size."""
-SHORTEST_BATCH_SHARE = 0.25
+SHORTEST_BATCH_SHARE = 0.2
 MOST_GAMES = 2000
 UNTRIED_GAMES = 32
 """In a first batch of a protocol whose cost cannot be foreseen."""

@@ -9,11 +9,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 import ray
 
 from rayagents import sources
 from rayagents.catalogue.pickling import pickled
 from rayagents.errors import Failure, ProtocolError
+from rayagents.study.schema import SCHEMA, rows
 
 SECONDS_BETWEEN_REPORTS = 1.0
 
@@ -27,15 +29,25 @@ class Order(NamedTuple):
 
 
 class Finished(NamedTuple):
-    rows: Any
+    block: bytes
+    """The rows as one block. Ray would pickle a table piece by piece, at the driver's cost."""
     seconds: float
     game_bytes: int
+
+    @classmethod
+    def of(cls, rows: pa.Table, seconds: float, game_bytes: int) -> "Finished":
+        (batch,) = rows.combine_chunks().to_batches()
+        return cls(batch.serialize().to_pybytes(), seconds, game_bytes)
+
+    @property
+    def rows(self) -> pa.Table:
+        return pa.Table.from_batches([pa.ipc.read_record_batch(self.block, SCHEMA)])
 
 
 @ray.remote(num_cpus=0)
 class ArmServerActor:
     def play(self, order: Order, agents: list[Any]) -> Iterator[Any]:
-        from rayagents.match import briefing, play_together
+        from rayagents.match import briefing, load_kernels, play_together
 
         def ask(feedback: dict[int, Any]) -> list[Any]:
             return ray.get([agents[seat].answer.remote(heard) for seat, heard in feedback.items()])
@@ -44,7 +56,9 @@ class ArmServerActor:
             lockstep = order.engine == "lockstep"
             briefings = (briefing(cell, order.runs, seat, lockstep) for seat in range(len(agents)))
             sealed = map(pickled, briefings)
-            ray.get([agent.sit.remote(next(sealed)) for agent in agents])
+            seated = [agent.sit.remote(next(sealed)) for agent in agents]
+            load_kernels()  # while the agents' processes start
+            ray.get(seated)
             return play_together(cell, order.runs, ask)
 
         yield from _host(order, start)
@@ -58,8 +72,6 @@ def play_packed(order: Order) -> Iterator[Any]:
 
 
 def _host(order: Order, start: Callable[[Any], Any]) -> Iterator[Any]:
-    from rayagents.study.schema import rows
-
     if order.source_digest != sources.digest("**/*.py"):
         yield Failure(f"A worker found other code than the driver's, in {sources.PACKAGE}.")
         return
@@ -81,4 +93,4 @@ def _host(order: Order, start: Callable[[Any], Any]) -> Iterator[Any]:
         yield error
         return
     games = rows(cell, order.runs, outcomes, order.engine, ray.get_runtime_context().get_node_id())
-    yield Finished(games, sum(outcome.seconds for outcome in outcomes), game_bytes)
+    yield Finished.of(games, sum(outcome.seconds for outcome in outcomes), game_bytes)

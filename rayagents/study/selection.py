@@ -14,7 +14,7 @@ from rayagents.errors import BadInput
 from rayagents.study.parts import part_files, read_part, stored_parts
 from rayagents.study.schema import INDEX, SCHEMA, SETTINGS
 from rayagents.study.settings import READERS
-from rayagents.study.specs import several
+from rayagents.study.specs import named_specs
 
 FILTERS = ("players", "arms", "horizon", "runs", "seed", "protocol", "means", "order", "rewards")
 LISTS = ("arm_means", "phases", "curve")
@@ -64,7 +64,7 @@ def select_games(folder: Path, options: Mapping[str, Any]) -> pa.Table:
 def _protocol_names(specs: Any) -> list[str]:
     """A user's protocol is matched by the name it is stored under, even if its file is gone."""
     names = []
-    for spec in several(specs):
+    for spec in named_specs(specs):
         try:
             names.append(str(find_protocol(spec)))
         except BadInput:

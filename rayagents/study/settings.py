@@ -15,7 +15,7 @@ from rayagents.instance import Means, Rewards
 from rayagents.numbers import whole_number
 from rayagents.study import specs
 from rayagents.study.config import read_config
-from rayagents.study.specs import ArmCount, choice, comma_list, several
+from rayagents.study.specs import ArmCount, choice, comma_list
 from rayagents.wording import LETTERS
 
 Item = TypeVar("Item")
@@ -111,7 +111,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "horizon": _counts("horizon", lambda v: whole_number(v, "--horizon", 1, specs.LONGEST_HORIZON)),
     "runs": lambda value: whole_number(value, "--runs", most=MOST_GAMES),
     "seed": lambda value: whole_number(value, "--seed", least=0),
-    "protocol": _each("protocol", several, find_protocol),
+    "protocol": _each("protocol", specs.named_specs, find_protocol),
     "means": _each("means", specs.means_specs, specs.read_means),
     "order": lambda value: choice(value, "order", ("shuffled", "given")),
     "rewards": _each("rewards", lambda value: comma_list(value, "--rewards"), specs.read_rewards),

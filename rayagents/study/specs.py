@@ -45,6 +45,20 @@ def comma_list(value: Any, what: str) -> list[str]:
     return [item.strip() for item in items if item.strip()]
 
 
+def named_specs(value: Any) -> list[Any]:
+    """Several specs, which may also come as one comma list where that can mean nothing else."""
+    specs = []
+    for item in several(value):
+        is_list = isinstance(item, str) and not re.search(r"[/\\]", item)
+        # A comma before a word separates two specs, unless the word is an option's name.
+        specs += (
+            re.split(r",\s*(?=[A-Za-z][\w.-]*\s*(?:[,:]|$))(?!nan|inf)", item)
+            if is_list
+            else [item]
+        )
+    return specs
+
+
 def choice(value: Any, what: str, choices: Iterable[str]) -> str:
     if (text := str(value).strip().lower()) not in choices:
         raise unknown(what, str(value), choices)
@@ -60,7 +74,9 @@ def read_arms(text: str) -> ArmCount:
 def means_specs(value: Any) -> list[Any]:
     """A list of numbers is one spec; any other list holds several."""
     items = several(value)
-    return [items] if items and all(isinstance(item, Real) for item in items) else items
+    return (
+        [items] if items and all(isinstance(item, Real) for item in items) else named_specs(items)
+    )
 
 
 def read_means(spec: Any) -> Means:

@@ -129,6 +129,7 @@ class Store:
                 use_dictionary=_TEXT_COLUMNS,
                 write_statistics=INDEX,
                 write_page_checksum=True,
+                write_batch_size=1 << 16,
             )
         now = time.monotonic()
         self._next_save = now + max(SHORTEST_PAUSE, PAUSE_PER_WRITE * (now - started))

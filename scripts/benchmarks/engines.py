@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import ray
 
+import rayagents
 from benchmarks.measuring import (
     AUTHORS_GAME,
     Figure,
@@ -111,11 +112,12 @@ def driver() -> Iterator[Figure]:
             "files that 100,000 games leave", len(list(Path(name).glob("100000/games/*"))), ""
         )
 
-        game_seconds, rows = played_here(cell(**MIDDLING_GAME), 200)
+        game_seconds, _ = played_here(cell(**MIDDLING_GAME), 200)
         yield Figure("playing a game of M=16, K=32", 1e3 * game_seconds, "CPU-ms")
         with connected(None, print):
             real = _driver_seconds(Path(name) / "real", 3000)
             yield Figure("driver, on this machine's cores", 1e6 * real, "CPU-µs a game")
+            rows = rayagents.load(Path(name) / "real")
             with patch("rayagents.runtime.slot.play_packed", _instant_worker(rows, game_seconds)):
                 saturated = _driver_seconds(Path(name) / "saturated", 100_000)
         yield Figure("driver, fed as fast as it can take rows", 1e6 * saturated, "CPU-µs a game")
@@ -131,13 +133,15 @@ def _driver_seconds(folder: Path, games: int) -> float:
     return (time.process_time() - started) / games
 
 
-def _instant_worker(rows: pa.Table, game_seconds: float) -> Any:
+def _instant_worker(real_rows: pa.Table, game_seconds: float) -> Any:
     """Stands in for hundreds of cores: real rows, in batches of the real size, with no wait."""
 
+    stored = ray.put(real_rows)
+
     def answer(order: Order) -> Iterator[Finished]:
-        count = len(order.runs)
+        count, rows = len(order.runs), ray.get(stored)
         batch = rows.take([run % len(rows) for run in order.runs])
         batch = batch.set_column(batch.schema.get_field_index("run"), "run", [order.runs])
-        yield Finished(batch.cast(rows.schema), count * game_seconds, 0)
+        yield Finished.of(batch.cast(rows.schema), count * game_seconds, 0)
 
     return ray.remote(answer)

@@ -35,9 +35,9 @@ class Figure(NamedTuple):
     def __str__(self) -> str:
         target = ""
         if self.least is not None:
-            target = f"≥ {self.least:,}" + ", MISSED" * (self.value < self.least)
+            target = f"≥ {self.least:,}" + ", MISSED" * bool(self.value < self.least)
         if self.most is not None:
-            target = f"≤ {self.most:,}" + ", MISSED" * (self.value > self.most)
+            target = f"≤ {self.most:,}" + ", MISSED" * bool(self.value > self.most)
         return f"| {self.name} | {number(self.value)} {self.unit} | {target} |"
 
 

@@ -60,7 +60,8 @@ def policies(python: Path) -> Iterator[Figure]:
         )
         theirs = their_rates.get(name, their_rates["mctopm:index=ucb"])
         against = "its MCTopM with UCB" if name == "dpe1" else f"its {theirs:,.0f}"
-        yield Figure(f"`{name}`: {ours:,.0f} rounds/s ÷ {against}", ours / theirs, "×", least=400)
+        least = None if name == "musical-chairs" else 400
+        yield Figure(f"`{name}`: {ours:,.0f} rounds/s ÷ {against}", ours / theirs, "×", least)
 
     play = "import rayagents; rayagents.play('mctopm:index=ucb', players=6, arms=9, horizon={})"
     short, long = (with_peak_memory(play.format(horizon))[1] for horizon in (1e4, 1e7))

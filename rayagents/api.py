@@ -4,13 +4,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from rayagents.errors import BadInput
+from rayagents.errors import BadInput, unknown
 from rayagents.grant import granted_memory
 from rayagents.numbers import whole_number
 from rayagents.study.grid import only_cell
 from rayagents.study.parts import grid_games
 from rayagents.study.schema import rows
-from rayagents.study.settings import read_settings
+from rayagents.study.settings import BY_LETTER, READERS, read_settings
 from rayagents.sweeping.command import run_sweep
 
 SWEEP_ONLY = ("runs", "engine", "address", "out", "dry_run", "no_report")
@@ -24,6 +24,9 @@ def play(protocol: Any = None, *, run: int = 0, **options: Any) -> dict[str, Any
     """
     if misplaced := [name for name in SWEEP_ONLY if name in options]:
         raise BadInput(f"{misplaced[0]} is an option of sweep; play takes the game's, and run.")
+    for name in options.keys() - {*READERS, *BY_LETTER, "config"}:
+        error = unknown("option", name, {*READERS, "run"} - {*SWEEP_ONLY})
+        raise BadInput(f"{error} A protocol's own options go in its spec, as in 'etc:m=10'.")
     cell = only_cell(read_settings({"protocol": protocol, **options}), granted_memory())
     runs = [whole_number(run, "run", least=0)]
     from rayagents.match import finish, play_here

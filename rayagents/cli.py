@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` and refusals are quick."""
 
+import io
+import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
@@ -99,17 +101,19 @@ def sweep(**options: Any) -> None:
 @commands.command()
 @click.argument("folder", metavar="DIR", type=Path, default="results")
 @_with_options([*_GAME[:3], "runs", *_GAME[3:]])
-def report(folder: Path, **options: Any) -> None:
+@click.option("--out", metavar="DIR", type=Path, help="Write here, and keep the folder's report.")
+def report(folder: Path, out: Path | None, **options: Any) -> None:
     """Report on the games in a folder, with no Ray.
 
     It covers them all, or those that match the options.
     """
-    from rayagents.report.presenting import present
+    from rayagents.report.presenting import Request, present
     from rayagents.study.selection import select_games
     from rayagents.study.settings import merge_options
 
     folder, command = folder.expanduser(), ["rayagents", *click.get_current_context().obj]
-    present(select_games(folder, merge_options(options)), (), True, folder, shlex.join(command))
+    games = select_games(folder, merge_options(options))
+    present(games, (), True, Request(folder, (out or folder).expanduser(), shlex.join(command)))
 
 
 @commands.command()
@@ -160,12 +164,16 @@ def protocols() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every locale can write ∝
     try:
         commands.main(words, "rayagents", standalone_mode=False, obj=words)
     except click.exceptions.NoArgsIsHelpError as error:
         _stop(error.format_message(), BadInput.exit_status)
     except click.UsageError as error:
-        hint = " Lists take commas, as in -M 2,4,8." * ("extra argument" in error.message)
+        hint = " Lists take commas, as in -M 2,4,8." * bool(
+            re.search(r"extra arguments? \(\d", error.message)
+        )
         _stop(f"Error: {error.format_message().rstrip('.')}.{hint}".replace("?.", "?"), 2)
     except Failure as error:
         _stop(f"Error: {error}", error.exit_status)

@@ -68,7 +68,7 @@ class Segment(IntEnum):
 
 
 HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), 3
-NO_HOME, NO_COMMITMENT = -1, (-1, 0)
+NO_HOME, NOT_LISTENING, NO_COMMITMENT = -1, -1, (-1, 0)
 MOST_LISTENED = 1 << 32
 
 _HEADER = struct.Struct("<4q ?7x ?7x 5q ?7x 2q")
@@ -232,11 +232,13 @@ class Feedback:
     def __init__(self, data: bytes):
         self._data = data
 
-    @classmethod
-    def of(cls, rounds: int, rewards: Floats, collisions: Bits) -> "Feedback":
-        counts = np.array([rounds, len(rewards), len(collisions)], np.int64)
-        packed = np.packbits(collisions, bitorder="little")
-        return cls(counts.tobytes() + rewards.tobytes() + packed.tobytes())
+    def spanning(self, rounds: int, collisions: Bits | None) -> "Feedback":
+        """The feedback of a longer plan that ended with this one, and has its reward sums."""
+        sums = _unpack_feedback(self._data)[1]
+        counts = [rounds, sums, NOT_LISTENING if collisions is None else len(collisions)]
+        rewards = self._data[8 * FEEDBACK_WORDS : 8 * (FEEDBACK_WORDS + sums)]
+        packed = b"" if collisions is None else np.packbits(collisions, bitorder="little").tobytes()
+        return Feedback(np.array(counts, np.int64).tobytes() + rewards + packed)
 
     @property
     def rounds(self) -> int:
@@ -245,8 +247,9 @@ class Feedback:
 
     @property
     def rewards(self) -> Floats:
-        """The sum of the rewards on each arm; empty unless the plan asked."""
-        sums = _unpack_feedback(self._data)[1]
+        """The sum of the rewards on each arm."""
+        if not (sums := _unpack_feedback(self._data)[1]):
+            raise ValueError("the plan did not ask for rewards: give it rewards=True")
         return np.frombuffer(self._data, _FLOAT64, sums, 8 * FEEDBACK_WORDS)
 
     @property
@@ -258,6 +261,8 @@ class Feedback:
     def packed_collisions(self) -> tuple[bytes, int]:
         """The same bits, eight to a byte from the least significant, and how many there are."""
         _, sums, bits = _unpack_feedback(self._data)
+        if bits == NOT_LISTENING:
+            raise ValueError("the plan did not ask for collisions: give its moves listen=True")
         return self._data[8 * (FEEDBACK_WORDS + sums) :], bits
 
 

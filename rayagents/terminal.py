@@ -71,7 +71,7 @@ class ProgressBar:
 
     def show(self, games: int, work: float) -> None:
         now = time.monotonic()
-        text = f"{work / self._work:.0%} done, {games:,} of {self._games:,} games"
+        text = f"{work / self._work:.0%} of the work done ({games:,} of {self._games:,} games)"
         # The pace is taken from the first progress on, since starting workers is not part of it.
         self._first = self._first or ((now, work) if work else None)
         if self._first and work > self._first[1] and now > self._first[0] + 1:

@@ -42,7 +42,7 @@ def watched(command, tmp_path):
 @needs_namespaces
 def test_the_default_sweep_runs_on_actors_quietly_and_contacts_nothing(tmp_path):
     out, err = watched([*SWEEP, "--address", "auto"], tmp_path)
-    notices = [line for line in err if line and "% done" not in line]
+    notices = [line for line in err if line and "of the work done" not in line]
     assert notices[0] == "No running Ray cluster was found, so an embedded one is starting."
     assert [line.split()[0] for line in notices[1:]] == ["Wrote"]
     assert sum("20/20" in line for line in out) == 12
@@ -55,7 +55,7 @@ def test_the_default_sweep_runs_on_actors_quietly_and_contacts_nothing(tmp_path)
 @needs_namespaces
 def test_with_ray_already_imported_it_still_contacts_nothing(tmp_path):
     out, err = watched([sys.executable, "-c", NOTEBOOK], tmp_path)
-    assert (out, [line for line in err if "% done" not in line]) == ([], [])
+    assert (out, [line for line in err if "of the work done" not in line]) == ([], [])
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

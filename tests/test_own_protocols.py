@@ -19,7 +19,8 @@ FAULTS = {
     "    yield 1 / 0": "raised ZeroDivisionError: division by zero",
     "    yield 'left'": "yielded 'left', which is not a Plan",
     "    yield hold(0, 5)": "yielded bare moves, which is not a Plan",
-    "    yield musical_chairs(arms, 5, rng)": "yielded <generator",
+    "    yield musical_chairs(arms, 5, rng)": "steps need `yield from`",
+    "    chair, team = initialise(arms, 5, rng)": "steps need `yield from`",
     "    yield Plan(hold(0, 5), Stage.INIT)": "starts with a Stage",
     "    yield commit(arms)": "pulled arm 4, but the arms are 0 to 3",
     "    yield commit(-1)": "arm -1 does not exist",
@@ -77,6 +78,18 @@ def test_a_fault_names_its_file_line_agent_and_round(line, tmp_path):
     assert "at round 3 of run 0" in str(error.value)
 
 
+@pytest.mark.parametrize(
+    ("what", "flag"), [("rewards", "rewards=True"), ("collisions", "listen=True")]
+)
+def test_feedback_that_was_not_asked_for_is_an_error_not_a_silence(what, flag):
+    def forgetful(arms):
+        feedback = yield Plan(Stage.EXPLORE, hold(0, 10))
+        yield commit(int(getattr(feedback, what).sum()))
+
+    with pytest.raises(ProtocolError, match=flag):
+        rayagents.play(forgetful, players=2, arms=2)
+
+
 def test_a_function_that_yields_nothing_is_named():
     with pytest.raises(ProtocolError, match="yields no plans"):
         rayagents.play(lambda arms: 3, players=1, arms=2)
@@ -98,7 +111,7 @@ def test_a_fault_in_a_pool_is_traced_to_the_pool():
     [
         ("return 4 if me.round == 7 else 0", "agent 0 pulled arm 4, .* at round 7"),
         ("return int(arms[me.round].seen)", "agent 0 raised IndexError.* at round 4"),
-        ("return me.unheard_of", "agent 0 does not compile: no field 'unheard_of'"),
+        ("return me.unheard_of", "agent 0 uses the field 'unheard_of' without memory"),
         ("return open('file')", "line 5: agent 0 does not compile: .*open"),
     ],
 )

@@ -167,14 +167,25 @@ def test_dpe1_signals_in_whole_messages_and_has_its_authors_regret():
     assert table["regret"].to_numpy().mean() == pytest.approx(2450, rel=0.2)
 
 
-@pytest.mark.parametrize("privileged", [False, True])
-def test_only_a_policy_that_declares_it_is_told_m_or_sees_a_draw_in_a_collision(privileged):
-    @toolkit.policy(knows_players=privileged, senses_draws=privileged)
+@pytest.mark.parametrize("senses", [False, True])
+def test_only_a_policy_that_declares_it_sees_a_draw_in_a_collision(senses):
+    @toolkit.policy(senses_draws=senses)
     def probe(me, arms, rng):
         me.sending = me.reward > 0
-        me.stage = toolkit.Stage.COMM.value if me.players else toolkit.Stage.EXPLORE.value
         return 0
 
     row = rayagents.play(probe, players=2, means=[1, 1], horizon=11)
-    expected = ("knows M, senses draws", 11, 20) if privileged else ("", 0, 0)
-    assert (row["assumptions"], row["comm_rounds"], row["comm_bits"]) == expected
+    assert (row["assumptions"], row["comm_bits"]) == (("senses draws", 20) if senses else ("", 0))
+
+
+def test_only_a_policy_that_declares_it_is_told_m():
+    def play(knows):
+        @toolkit.policy(knows_players=knows)
+        def probe(me, arms, rng):
+            return me.players
+
+        return rayagents.play(probe, players=1, means=[1, 0], order="given", horizon=11)
+
+    assert (play(True)["assumptions"], play(True)["regret"]) == ("knows M", 11)
+    with pytest.raises(rayagents.ProtocolError, match="without knows_players=True"):
+        play(False)

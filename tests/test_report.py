@@ -67,7 +67,8 @@ def test_a_report_says_what_it_found_and_can_be_filtered(report, cli, tmp_path):
     assert cells == [("2", "4", "3"), ("4", "8", "3")]
     assert not (folder / "figures" / "heat-map.png").exists()
     assert (folder / "figures" / "mine.png").exists()
-    assert cli("report", "results", "-M", 99)[0] == cli("report", "nowhere")[0] == 2
+    assert cli("report", "nowhere")[0] == 2
+    assert "It has players 2, 4, 12." in cli("report", "results", "-M", 99)[2]
 
 
 def test_failures_cut_short_cells_and_assumptions_are_not_hidden(report):

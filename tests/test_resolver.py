@@ -108,6 +108,13 @@ def plain_game(scripts, horizon, senses_draws):
     return logs, books, curve
 
 
+def told(feedback, what):
+    try:
+        return getattr(feedback, what).tolist()
+    except ValueError:  # it was not asked for
+        return []
+
+
 def served_game(scripts, horizon, senses_draws):
     means, rewards = Means("list", MEANS), Rewards(Family.CONSTANT)
     instance = Instance(len(scripts), len(MEANS), horizon, means, "given", rewards, 0)
@@ -119,7 +126,7 @@ def served_game(scripts, horizon, senses_draws):
         due = [seat for seat, _ in replies]
         for seat, reply in replies:
             heard = Feedback(reply)
-            logs[seat].append((heard.rounds, heard.rewards.tolist(), heard.collisions.tolist()))
+            logs[seat].append((heard.rounds, told(heard, "rewards"), told(heard, "collisions")))
     return logs, close_ledger(server.ledger, commits=True)
 
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import cells, games, save
+from helpers import RAYAGENTS, cells, games, run, save
 from matplotlib.figure import Figure
 
 from rayagents.plan import Stage
@@ -56,6 +56,11 @@ def test_the_messages_shown_are_those_in_the_collisions(cli):
             heard = collided[first : first + length, int(receiver)]
             assert bits.replace(" ", "") == "".join(str(int(bit)) for bit in heard)
             assert [int(word[::-1], 2) for word in bits.split()] == list(map(int, numbers.split()))
+
+
+def test_a_locale_that_lacks_our_arrows_still_gets_the_story(tmp_path):
+    done = run([*RAYAGENTS, "trace", "-M", 2, "-K", 2], {"PYTHONIOENCODING": "ascii"}, cwd=tmp_path)
+    assert "agent 0 ? agent 1" in done.stdout
 
 
 def test_a_swap_is_shown_as_collisions_xor_own_bits(cli):

@@ -6,9 +6,11 @@ from pathlib import Path
 from types import FrameType, GeneratorType
 from typing import Any
 
-from rayagents.plan import Moves, Plan
+from rayagents.plan import Feedback, Moves, Plan
 from rayagents.protocols.definition import Steps
 from rayagents.sources import PACKAGE
+
+FORGOTTEN = " (steps need `yield from`)"
 
 
 class Fault(Exception):
@@ -38,10 +40,18 @@ def checked(start: Callable[[], Any], function: Callable[..., Any], arms: int) -
         raise Fault(*_blame([(frame, frame.f_lineno)] if frame else [], function), deed) from None
     except (Exception, SystemExit) as error:
         place = _blame(list(traceback.walk_tb(error.__traceback__)), function)
-        raise Fault(*place, f"raised {type(error).__name__}: {error}") from None
+        # A step that is iterated, rather than yielded from, is sent None for its feedback.
+        unfed = (
+            isinstance(error, AttributeError)
+            and error.obj is None
+            and hasattr(Feedback, error.name or "")
+        )
+        raise Fault(*place, f"raised {type(error).__name__}: {error}{FORGOTTEN * unfed}") from None
 
 
 def _objection(plan: Any, arms: int) -> str:
+    if isinstance(plan, Generator):
+        return f"yielded a step, which is not a Plan{FORGOTTEN}"
     if type(plan) is not Plan:
         return f"yielded {_brief(plan)}, which is not a Plan"
     return f"pulled arm {plan.moves.highest_arm}, but the arms are 0 to {arms - 1}"

@@ -32,7 +32,9 @@ def _play(plan: Plan) -> Steps[Feedback]:
             heard.append(collided)
         if plan.until_alone and not collided:
             break
-    return Feedback.of(played, feedback.rewards, np.frombuffer(heard, np.uint8))
+    return feedback.spanning(
+        played, np.frombuffer(heard, np.uint8) if plan.moves.listened else None
+    )
 
 
 def _pulls(plan: Plan) -> Iterator[tuple[Moves, bool]]:

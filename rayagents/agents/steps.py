@@ -1,5 +1,6 @@
 """Compiling a policy's step, and driving it through one-round plans."""
 
+import textwrap
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
@@ -16,6 +17,8 @@ from rayagents.catalogue.versions import referenced
 from rayagents.jit import KERNEL_OPTIONS, STREAM, compiled_for, entry
 from rayagents.plan import Plan, Stage, hold
 from rayagents.protocols.definition import Steps
+
+HINT = "`arms` is an array of records, and `uniform_below(n, rng)` picks one of n"
 
 _compiled: dict[tuple[str, str], Any] = {}
 
@@ -34,10 +37,13 @@ def compiled_step(protocol: Protocol) -> Any:
             dispatcher = numba.njit(boundscheck=True)(step)
         try:
             compiled_for(dispatcher, numba.int64(me, arm[::1], STREAM))
-        except (NumbaError, KeyError) as error:  # Numba's word for a field that does not exist
-            lines = [line for line in str(error).splitlines() if line.strip()]
-            reason = f"no field {error}" if isinstance(error, KeyError) else " ".join(lines[1:3])
-            raise fault_in(protocol, f"does not compile: {reason}", error) from None
+        except KeyError as error:  # Numba's word for a field that does not exist
+            where = "knows_players=True" if error.args == ("players",) else "memory or per_arm"
+            raise fault_in(protocol, f"uses the field {error} without {where} in @policy") from None
+        except NumbaError as error:
+            lines = [line.strip() for line in str(error).split("File ")[0].splitlines()]
+            reason = textwrap.shorten(" ".join(lines[1:]), 110, placeholder="…")
+            raise fault_in(protocol, f"does not compile: {reason} ({HINT})", error) from None
         dispatcher.disable_compile()
         _compiled[key] = dispatcher
     return _compiled[key]

@@ -17,7 +17,7 @@ from rayagents.game.rewards import draw, reward_streams
 from rayagents.game.seats import plan_size, start_plan
 from rayagents.instance import Instance
 from rayagents.jit import kernel, monomorphic
-from rayagents.plan import FEEDBACK_WORDS, Header, Ints
+from rayagents.plan import FEEDBACK_WORDS, NOT_LISTENING, Header, Ints
 
 
 class ArmServer:
@@ -157,7 +157,8 @@ def _write_reply(board: Board, words: Ints, number: int, reply: Ints) -> int:
     """Write all of a seat's feedback but the reward sums, and say how many of those are due."""
     seat = board.seats[number]
     sums = _sums_due(board, words, seat)
-    reply[0], reply[1], reply[2] = seat.plan_end - seat.plan_start, sums, seat.heard
+    reply[0], reply[1] = seat.plan_end - seat.plan_start, sums
+    reply[2] = seat.heard if words[seat.base + Header.LISTENED.value] else NOT_LISTENING
     _copy(words[seat.base + seat.room :], reply[FEEDBACK_WORDS + sums :], words_for(seat.heard))
     return sums
 

@@ -22,9 +22,8 @@ TOLD = {
     "collided": bool,
     "reward": float,  # 0 on a collision, unless the policy senses draws
     "horizon": int,
-    "players": int,  # 0, unless the policy knows it
 }
-"""The fields of `me` that the engine fills in."""
+"""The fields of `me` that the engine fills in. A policy that knows M has `players` too."""
 
 LABELS = {"stage": int, "sending": bool, "rank": int, "counted": int}
 """The fields of `me` that a step may set for the ledger. `counted` is its own view of M."""
@@ -46,7 +45,8 @@ class Layout:
             name: int if isinstance(default, tuple) else type(default)
             for name, default in self.options.items()
         }
-        me = [*TOLD.items(), *LABELS.items(), *options.items(), *self.memory.items()]
+        told = TOLD | ({"players": int} if self.knows_players else {})
+        me = [*told.items(), *LABELS.items(), *options.items(), *self.memory.items()]
         per_arm = self.per_arm or {"unused": bool}
         return np.dtype(me, align=True), np.dtype(list(per_arm.items()), align=True)
 
@@ -56,7 +56,9 @@ class Layout:
         """The starting state of so many agents, a row each."""
         me = np.zeros(agents, self.dtypes[0])
         me["arm"], me["rank"], me["stage"] = -1, -1, Stage.EXPLORE
-        me["horizon"], me["players"] = horizon, players
+        me["horizon"] = horizon
+        if self.knows_players:
+            me["players"] = players
         for name, default in self.options.items():
             value = options[name]
             me[name] = default.index(value) if isinstance(default, tuple) else value

@@ -68,7 +68,7 @@ def _overtaking(study: Study) -> Iterator[str]:
     first = min(over, key=lambda cell: (cell.settings["players"], cell.settings["arms"]))
     yield (
         f"Communication costs more regret than exploration in {len(over):,} of "
-        f"{plural(len(study.cells), 'cell')}; the smallest is {_where(study, first)}."
+        f"{plural(len(study.cells), 'cell')}, starting from {_where(study, first)}."
     )
 
 
@@ -106,8 +106,8 @@ def left_out(study: Study) -> Iterator[str]:
     if cut := sum(bool(cell.cut_short) for cell in study.cells):
         yield (
             f"The horizon cut games short in {plural(cut, 'cell')}, and with them their "
-            f"communication. The fits leave out those where it cut more than a tenth "
-            f"({reasons['cut short']:,}); a longer --horizon would let them finish."
+            f"communication. The fits leave out the {plural(reasons['cut short'], 'cell')} where "
+            "it cut more than a tenth. A longer --horizon may let them finish."
         )
     if reasons["M = K"]:
         cells = plural(reasons["M = K"], "cell")

@@ -34,6 +34,7 @@ def plates(study: Study) -> Iterator[Plate]:
             partial(figures.growth, measure=measure, against=size) for size in ("players", "arms")
         ]
         caption = f"{title.capitalize()} against the size of the game, with 95% intervals."
+        caption += " A noise-free line may lie under its measurement." * (measure == "comm_rounds")
         yield Plate("growth", measure.replace("_", "-"), caption, panels)
     protocols = list(dict.fromkeys(cell.settings["protocol"] for cell in study.cells))
     maps: list[Panel] = [partial(figures.heat_map, protocol=p) for p in protocols[:MOST_HEAT_MAPS]]

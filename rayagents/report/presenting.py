@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,19 +13,25 @@ from rayagents.study.analysis import Study
 from rayagents.terminal import notify, print_table, say
 
 
+class Request(NamedTuple):
+    """For a report."""
+
+    folder: Path
+    """Where the games are stored."""
+    out: Path
+    command: str
+
+
 def present(
-    games: pa.Table, protocols: Sequence[Protocol], summary: bool, folder: Path | None, command: str
+    games: pa.Table, protocols: Sequence[Protocol], summary: bool, report: Request | None
 ) -> None:
-    """Writes the report if given a `folder`. `command` is the one that asked for it."""
     study = Study(games, protocols)
     if summary:
         _print_summary(study)
-    if folder:
+    if report:
         from rayagents.report.writing import write_report  # Matplotlib takes a second to load
 
-        notify(
-            "\n" * summary + "Wrote " + ", ".join(map(str, write_report(study, folder, command)))
-        )
+        notify("\n" * summary + "Wrote " + ", ".join(map(str, write_report(study, *report))))
 
 
 def _print_summary(study: Study) -> None:

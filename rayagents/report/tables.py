@@ -63,6 +63,8 @@ def fixed_settings(study: Study) -> str:
 
 def exponent(fit: Fit) -> str:
     mean, low, high = fit.exponent
+    if fit.saturated:
+        return f"{mean:.2f} (too few cells to test)"
     return f"{mean:.2f}" if np.isnan(low) else f"{mean:.2f} ± {(high - low) / 2:.2f}"
 
 

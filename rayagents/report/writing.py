@@ -27,11 +27,12 @@ MOST_TABLE_ROWS = 500
 _STYLE = ["default", {"font.size": 10, "pdf.fonttype": 42}]  # journals refuse Type 3 fonts
 
 
-def write_report(study: Study, folder: Path, command: str) -> list[Path]:
-    """`command` is the one that asked for this report. Returns what was written."""
-    paths = [folder / name for name in ("report.html", "figures", "summary.csv", "fits.csv")]
+def write_report(study: Study, folder: Path, out: Path, command: str) -> list[Path]:
+    """On the games of `folder`, as `command` asked. Returns what was written."""
+    paths = [out / name for name in ("report.html", "figures", "summary.csv", "fits.csv")]
     page, figures, summary, fits = paths
     try:
+        out.mkdir(parents=True, exist_ok=True)
         rows = summary_rows(study.cells)
         _write_csv(summary, list(rows[0]), rows)
         _write_csv(fits, FIT_COLUMNS, fit_rows(study.fits))
@@ -39,7 +40,7 @@ def write_report(study: Study, folder: Path, command: str) -> list[Path]:
         page.write_text(_page(study, folder, command, pictures), encoding="utf-8", errors="replace")
     except OSError as error:
         raise Failure(
-            f"Cannot write the report to {error.filename or folder}: {error.strerror}."
+            f"Cannot write the report to {error.filename or out}: {error.strerror}."
         ) from None
     return paths
 

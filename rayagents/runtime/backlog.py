@@ -121,7 +121,9 @@ class Backlog:
                 continue
             work.stranded_since = None
             if work.seating.reason:
-                self._say(Notice(f"Using the packed engine where {work.seating.reason}."))
+                self._say(
+                    Notice(f"Using the packed engine, without actors, {work.seating.reason}.")
+                )
         self._requeue()
 
     def _strand(self, work: Work, shortfall: str) -> None:

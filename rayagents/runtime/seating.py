@@ -66,13 +66,11 @@ def seat(cell: Cell, engine: str, games: int, game_bytes: int, nodes: Sequence[N
     if engine == "packed":
         return Seating(engine, task)
     if cell.protocol.layout:
-        return Seating("packed", task, "a policy that reacts every round cannot send plans")
+        return Seating("packed", task, "for policies that react every round")
     if not tables:
-        return Seating("packed", task, "memory cannot hold a table of actors")
+        return Seating("packed", task, "where memory cannot hold a table of them")
     if 2 * tables < min(cpus, games, _room_for(task, nodes)):
-        return Seating(
-            "packed", task, "tables of actors would fill memory and leave most CPUs idle"
-        )
+        return Seating("packed", task, "where their tables would fill memory and idle most CPUs")
     return Seating("actors", table)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from rayagents.errors import BadInput
 
+HINT = 'Lists take brackets and text takes quotes, as in players = [2, 4] and arms = "2M".'
+
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
@@ -15,7 +17,7 @@ def read_config(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise BadInput(f"The config file {path} must be saved as UTF-8, as TOML asks.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"The config file {path} is not valid TOML: {error}.") from None
+        raise BadInput(f"The config file {path} is not valid TOML: {error}. {HINT}") from None
     for name, value in table.items():
         if isinstance(value, dict):
             raise BadInput(f"{path} has a section [{name}]; put its keys at the top, without one.")

@@ -11,7 +11,17 @@ from rayagents.study.summary import SIZES, CellGames, Estimate
 
 FITTED = ("comm_rounds", "comm_bits", "comm_regret")
 FIT_COLUMNS = [name for name in SETTINGS if name not in SIZES]
-FIT_COLUMNS += ["measure", "against", "exponent", "low", "high", "cells", "left_out", "arms_follow"]
+FIT_COLUMNS += [
+    "measure",
+    "against",
+    "exponent",
+    "low",
+    "high",
+    "cells",
+    "left_out",
+    "arms_follow",
+    "saturated",
+]
 
 
 class Fit(NamedTuple):
@@ -24,6 +34,8 @@ class Fit(NamedTuple):
     left_out: int
     arms_follow: bool
     """K moves with M in these cells, so the exponent is that of both together."""
+    saturated: bool
+    """There are no more cells than unknowns, so any costs at all would fit."""
 
 
 def fit_exponents(cells: Sequence[CellGames]) -> list[Fit]:
@@ -58,7 +70,13 @@ def _fit(group: list[CellGames], measure: str) -> list[Fit]:
     settings, counts = group[0].family, (len(used), len(group) - len(used))
     return [
         Fit(
-            settings, measure, name, Estimate(value, value - off, value + off), *counts, arms_follow
+            settings,
+            measure,
+            name,
+            Estimate(value, value - off, value + off),
+            *counts,
+            arms_follow,
+            not freedom,
         )
         for name, value, off in zip(sizes, exponents[1:].tolist(), half[1:].tolist(), strict=True)
     ]

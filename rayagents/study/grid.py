@@ -52,9 +52,9 @@ def only_cell(settings: Settings, memory: int = MOST_GAME_BYTES) -> Cell:
         if len(getattr(settings, name) or ()) > 1:
             raise BadInput(f"One game takes one value of --{name}; to play several, use a sweep.")
     if not settings.players and not settings.protocol[0].traits.single_agent:
-        raise BadInput("Say how many agents play, with --players.")
+        raise BadInput("Say how many agents play: give players (-M).")
     if not settings.arms and settings.means[0].family != "list":
-        raise BadInput("Say how many arms there are, with --arms or a list of --means.")
+        raise BadInput("Say how many arms there are: give arms (-K), or a list of means.")
     return span(settings, memory).cells[0]
 
 

@@ -52,7 +52,8 @@ def _check_format(path: Path, version: bytes | None) -> None:
 
 def stored_parts(folder: Path) -> list[Path]:
     if not (paths := part_files(folder)):
-        raise BadInput(f"There are no results in {folder}: it has no games/*.parquet.")
+        hint = f" Name the folder above it, {folder.parent}." * (folder.name == "games")
+        raise BadInput(f"There are no results in {folder}: it has no games/*.parquet.{hint}")
     return paths
 
 

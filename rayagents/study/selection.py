@@ -55,9 +55,15 @@ def select_games(folder: Path, options: Mapping[str, Any]) -> pa.Table:
         for name in FILTERS
         if name in options
     }
-    stored_parts(folder)
+    paths = stored_parts(folder)
     if not (games := games_to_study(folder, lambda index: _matches(index, wanted))):
-        raise BadInput(f"No game in {folder} matches those options.")
+        index = pa.concat_tables(read_part(path, INDEX) for path in paths)
+        held = (
+            f"{name} {', '.join(map(str, sorted(index[name].unique().to_pylist())[:20]))}"
+            for name in wanted
+            if name != "runs"
+        )
+        raise BadInput(f"No game in {folder} matches those options. It has {'; '.join(held)}.")
     return games
 
 

@@ -92,7 +92,8 @@ def read_means(spec: Any) -> Means:
     if len(numbers) != {"gap": 1, "linear": 2, "uniform": 0}.get(family, len(numbers) or 1):
         raise BadInput(
             f"Cannot read --means {text!r}. Write gap:D, linear:FIRST,LAST, uniform, "
-            "or a list such as 0.9,0.5,0.1, with points for decimals."
+            "or a list such as 0.9,0.5,0.1, with points for decimals. "
+            "To sweep several, repeat --means."
         )
     if len(numbers) > MOST_ARMS:
         raise BadInput(f"--means lists {len(numbers):,} arms, and the limit is {MOST_ARMS:,}.")

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtrit
 
+from rayagents.errors import unknown
 from rayagents.outcome import Status
 from rayagents.plan import Floats, Ints
 from rayagents.study.schema import MEASURES, SETTINGS
@@ -46,6 +47,8 @@ class _Columns(dict[str, Any]):
         self.games = games
 
     def __missing__(self, name: str) -> Any:
+        if name not in self.games.column_names:
+            raise unknown("column", name, self.games.column_names)
         self[name] = self.games[name].to_numpy()
         return self[name]
 

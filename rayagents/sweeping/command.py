@@ -34,15 +34,15 @@ def run_sweep(settings: Settings, summary: bool) -> list[Cell]:
 
     failure = collect(settings, cells)
     if summary or not settings.no_report:
-        from rayagents.report.presenting import present
+        from rayagents.report.presenting import Request, present
         from rayagents.study.selection import games_to_study
 
         def in_grid(index: pa.Table) -> NDArray[np.bool_]:
             return grid_places(index, cells, settings.runs) >= 0
 
         if games := games_to_study(settings.out, in_grid, with_lists=not settings.no_report):
-            folder = None if settings.no_report else settings.out
-            present(games, settings.protocol, summary, folder, settings.command())
+            report = Request(settings.out, settings.out, settings.command())
+            present(games, settings.protocol, summary, None if settings.no_report else report)
     if failure:
         raise failure
     return cells

@@ -34,7 +34,8 @@ def stored_game(folder: Path, game_id: str, protocol: Any) -> tuple[Cell, dict[s
     if cell.game_ids([row["run"]]) != [row["game_id"]]:
         raise BadInput(
             f"That game was played by {row['protocol']} at version {row['protocol_version']}, and "
-            f"the code here is {cell.protocol} at version {cell.protocol.version}."
+            f"the code here is {cell.protocol} at version {cell.protocol.version}. "
+            "Point --protocol at a copy of the older code, or sweep again to play the new."
         )
     return cell, row
 
@@ -63,6 +64,8 @@ def trace(
             say(line)
 
     outcome, timeline = Replay(cell, run, shown, None if in_full else MOST_MESSAGES).play(tell)
+    if cell.protocol.layout:
+        say("\n".join(story.stages(timeline)))
     row = rows(cell, [run], [outcome], "local", None).to_pylist()[0]
     say("\n".join(["", *story.ending(row)]))
     if stored:

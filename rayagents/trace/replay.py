@@ -1,7 +1,8 @@
 """Playing a game while listening in on its agents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,11 @@ class Timeline(NamedTuple):
     pulls: Ints
     """By round and agent."""
     stages: Ints
+
+    def stretches(self) -> Iterator[tuple[Stage, int, int]]:
+        """Each run of rounds in one stage, with its start and end, counted from `first`."""
+        edges = [0, *(np.flatnonzero(np.diff(self.stages)) + 1).tolist(), len(self.stages)]
+        return ((Stage(self.stages[start]), start, end) for start, end in pairwise(edges))
 
 
 class Replay:

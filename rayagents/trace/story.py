@@ -7,7 +7,7 @@ from rayagents.plan import Bits, Plan, Stage
 from rayagents.protocols.messages import encode
 from rayagents.protocols.story import Message
 from rayagents.study.schema import STAGES
-from rayagents.trace.replay import Turn
+from rayagents.trace.replay import Timeline, Turn
 from rayagents.wording import number, plural
 
 MOST_NUMBERS = 10
@@ -71,6 +71,13 @@ def _activity(plan: Plan) -> str:
     if plan.stage == Stage.COMM:
         return f"communicates{phase}"
     return f"explores {plural(plan.arms, 'arm')}{phase}" if plan.arms else f"explores{phase}"
+
+
+def stages(timeline: Timeline) -> Iterator[str]:
+    yield "This policy reacts every round, and sends no plans to tell of. In the rounds drawn:"
+    for stage, start, end in timeline.stretches():
+        first, last = timeline.first + start, timeline.first + end - 1
+        yield f"rounds {first:,} to {last:,}: {stage.name.lower()}"
 
 
 def ending(row: dict[str, Any]) -> Iterator[str]:

@@ -1,12 +1,12 @@
 """Drawing who pulled what."""
 
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from rayagents.errors import BadInput
 from rayagents.figures import style
-from rayagents.plan import Ints, Stage
+from rayagents.plan import Ints
 from rayagents.trace.replay import Timeline
 
 MOST_NAMED_AGENTS = 12
@@ -29,7 +29,7 @@ def collided(pulls: Ints) -> NDArray[np.bool_]:
 
 def draw_timeline(ax: Axes, timeline: Timeline) -> None:
     """A line for each agent, a box for each collision, and a band of colour for the stage."""
-    first, pulls, stages = timeline
+    first, pulls, _ = timeline
     rounds, players = np.arange(len(pulls)), pulls.shape[1]
     entries: style.Entries = []
     for agent in range(players):
@@ -50,19 +50,20 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
     )
     entries.append((Patch(**box), "collision"))
 
-    start, painted = 0, {}
-    for stage, stretch in groupby(stages.tolist()):
-        name, end = Stage(stage).name.lower(), start + len(list(stretch))
-        ax.axvspan(start - 0.5, end - 0.5, 0.96, 1, color=style.STAGE_COLOURS[name], linewidth=0)
-        painted[style.STAGE_NAMES[name]], start = style.STAGE_COLOURS[name], end
-    entries += [(Patch(color=colour), name) for name, colour in painted.items()]
+    painted = {}
+    for stage, start, end in timeline.stretches():
+        name = stage.name.lower()
+        tint = to_rgba(style.STAGE_COLOURS[name], 0.45)  # paler than any agent
+        ax.axvspan(start - 0.5, end - 0.5, 0.96, 1, color=tint, linewidth=0)
+        painted[style.STAGE_NAMES[name]] = tint
+    entries += [(Patch(color=tint, linewidth=0), name) for name, tint in painted.items()]
 
     low, high = int(pulls.min()), int(pulls.max())
     ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     ax.yaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda offset, _: f"{first + int(offset):,}"))
-    style.dress(ax, "", entries, "round", "arm", legend_width=150)
+    style.dress(ax, "", entries, "round", "arm", legend_width=190)
 
 
 def save_timeline(timeline: Timeline, title: str, path: Path) -> None:

@@ -21,9 +21,9 @@ def ip(words):
     subprocess.run(["ip", *words.split()], check=True)
 
 
-def start_on(host, *command, **options):
+def start_on(host, *command, output=sys.stderr):
     command = ["ip", "netns", "exec", f"host{host}", *command]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
+    return subprocess.Popen(command, stdout=output, stderr=output)
 
 
 subprocess.run(["mount", "-t", "tmpfs", "none", "/run"], check=True)
@@ -31,8 +31,8 @@ ip("link add lab type bridge")
 ip("link set lab up")
 Path("ray_bootstrap_config.yaml").write_text("{}")
 os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
-os.environ.update(HOME=str(Path.cwd()), RAY_TMPDIR="/run/host1", RAY_USAGE_STATS_ENABLED="0")
-os.environ["RAY_USAGE_STATS_REPORT_URL"] = "http://127.0.0.1:9"
+os.environ.update(HOME=str(Path.cwd()), RAY_TMPDIR="/run", RAY_USAGE_STATS_ENABLED="0")
+os.environ.update(RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:9", PYTHONUNBUFFERED="1")
 
 for host in (1, 2, 3):
     ip(f"netns add host{host}")
@@ -43,17 +43,10 @@ for host in (1, 2, 3):
     role = ["--head", "--include-dashboard=false"] if host == 1 else ["--address=192.0.2.1:6379"]
     node = [f"--node-ip-address=192.0.2.{host}", "--num-cpus=1", "--object-store-memory=200000000"]
     ray = Path(sys.executable).with_name("ray")
-    start_on(
-        host,
-        ray,
-        "start",
-        "--block",
-        *role,
-        *node,
-        env=os.environ | {"RAY_TMPDIR": f"/run/host{host}"},
-        stderr=subprocess.DEVNULL,
-    )
-    wait_for(Path(f"/run/host{host}/ray/ray_current_cluster").exists)
+    log = Path(f"host{host}.log")
+    started = start_on(host, ray, "start", "--block", *role, *node, output=log.open("w"))
+    wait_for(lambda log=log, node=started: node.poll() or "runtime started" in log.read_text())
+    assert started.poll() is None, log.read_text()
 
 seconds = {}
 for folder in map(Path, ("whole", "cut")):

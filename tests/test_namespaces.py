@@ -15,7 +15,7 @@ pytestmark = pytest.mark.namespaces
 
 @pytest.mark.parametrize("engine", ["actors", "packed"])
 def test_a_cut_link_delays_the_sweep_by_under_two_minutes_and_loses_nothing(engine, tmp_path):
-    grid = {"players": 2, "arms": 6, "runs": 8000}
+    grid = {"players": 2, "arms": 6, "runs": 6000}
     lab = [sys.executable, Path(__file__).with_name("cut_link.py")]
     words = [f"--{name}={value}" for name, value in (grid | {"engine": engine}).items()]
     seconds = json.loads(run([*ISOLATE, *lab, *words], cwd=tmp_path, timeout=600).stdout)

@@ -77,4 +77,6 @@ class ByContent(UserWideCacheLocator):  # type: ignore[misc]
 
     def get_cache_path(self) -> str:
         neighbours = f"{Path(self._py_file).parent.name}/*.py"
-        return str(cache_folder() / sources.digest("jit.py", "plan.py", "instance.py", neighbours))
+        return str(
+            cache_folder() / sources.digest("jit.py", "plan/*.py", "instance.py", neighbours)
+        )

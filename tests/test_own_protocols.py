@@ -225,7 +225,9 @@ def test_a_notebook_functions_version_follows_what_it_refers_to():
             return eliminate(arms, horizon, rng, RULES)
     """
     edits = [("times=2", "times=3"), ("0.5", "0.4"), ("all_reduce", "through_leader")]
-    assert version(cell) == version("\n\n" + cell)
+    assert version(cell) == version(
+        "\n\n" + cell + "    times = 'only an attribute of this name is used'"
+    )
     assert len({version(cell), *(version(cell.replace(*edit)) for edit in edits)}) == 4
 
 

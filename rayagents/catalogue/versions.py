@@ -118,7 +118,7 @@ class Fingerprint:
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)
             yield (found := referenced(value))
-            names = list(_names(value.__code__))
+            names = list(_names(value.__code__, "LOAD_ATTR", "LOAD_METHOD"))
             for module in found.values():  # for `helper.LIMIT`
                 if any(module is users for users in self.user_modules):
                     yield {name: vars(module)[name] for name in names if name in vars(module)}
@@ -133,15 +133,15 @@ def referenced(function: FunctionType) -> dict[str, Any]:
     """The global and enclosing values that a function, or one nested in it, refers to."""
     code, scope = function.__code__, function.__globals__
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-    found = {name: scope[name] for name in _names(code) if name in scope}
+    found = {name: scope[name] for name in _names(code, "LOAD_GLOBAL") if name in scope}
     return found | {name: cell.cell_contents for name, cell in cells}
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _names(code: CodeType, *operations: str) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _names(constant, *operations)
 
 
 def is_users(module: ModuleType) -> bool:

@@ -25,7 +25,7 @@ from rayagents.game.bits import MASK_ROUNDS, count_ones, ones, read_bits, set_bi
 from rayagents.game.ledger import Ledger, book, credit, next_stop
 from rayagents.game.seats import SEAT, next_piece
 from rayagents.jit import kernel
-from rayagents.plan import FOREVER, SEGMENT_WORDS, Ints
+from rayagents.plan.words import FOREVER, SEGMENT_WORDS, Ints
 
 WORK_PER_CALL = 1 << 25
 """Pulls to resolve before returning to Python, so that progress shows and Ctrl-C works."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from rayagents.game.bits import words_for
 from rayagents.jit import kernel
-from rayagents.plan import FOREVER, HEADER_WORDS, SEGMENT_WORDS, Header, Ints, Segment
+from rayagents.plan.words import FOREVER, HEADER_WORDS, SEGMENT_WORDS, Header, Ints, Segment
 
 _FIELDS = [
     "base",  # the word at which the plan starts; the other places count from here

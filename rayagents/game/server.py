@@ -17,7 +17,7 @@ from rayagents.game.rewards import draw, reward_streams
 from rayagents.game.seats import plan_size, start_plan
 from rayagents.instance import Instance
 from rayagents.jit import kernel, monomorphic
-from rayagents.plan import FEEDBACK_WORDS, NOT_LISTENING, Header, Ints
+from rayagents.plan.words import FEEDBACK_WORDS, NOT_LISTENING, Header, Ints
 
 
 class ArmServer:

@@ -160,6 +160,7 @@ def test_deaths_lose_nothing_and_a_node_that_joins_is_used(cluster, tmp_path):
         "    return sic_mmab(arms, horizon, rng)\n"
     )
     grid = {"protocol": f"{tmp_path}/slow.py:slow", "players": 1, "arms": 3, "runs": 8000}
+    grid["horizon"] = 40
     gate.touch()
     with sweeping(address="auto", out=tmp_path, **grid) as running:
         for title, node in (("AgentActor.", 0), ("ArmServerActor.", 1)):

@@ -120,7 +120,10 @@ def test_it_runs_when_installed_outside_the_checkout(source, tmp_path):
     elsewhere = {"env": {"PYTHONPATH": str(site)}, "cwd": tmp_path}
     where = run([sys.executable, "-c", "import rayagents; print(rayagents.__file__)"], **elsewhere)
     assert where.stdout.startswith(str(site))
-    run([site / "bin" / "rayagents", "sweep", "-M", 1, "-K", 3, "--runs", 2], **elsewhere)
+    run(
+        [site / "bin" / "rayagents", "sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine=packed"],
+        **elsewhere,
+    )
     assert len(rayagents.load(tmp_path / "results")) == 2
     assert (tmp_path / "results" / "report.html").exists()
     assert not list(site.rglob("*.nbi")), "compiled code must not need the package's folder"

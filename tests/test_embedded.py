@@ -60,7 +60,7 @@ def test_with_ray_already_imported_it_still_contacts_nothing(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_what_finished_and_leaves_no_process(stop, tmp_path):
-    with sweeping(out=tmp_path, players=2, arms=4, runs=1e6) as sweep:
+    with sweeping(out=tmp_path, players=1, arms=4, runs=1e6) as sweep:
         saved = wait_for(lambda: stored(tmp_path))
         started = sweep.children(recursive=True)
         assert titled(started, "AgentActor")

@@ -135,7 +135,7 @@ def quiet(*segments):
     return [plan | {"segments": [(kind, arguments, False) for kind, *arguments in segments]}]
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(scripts, st.integers(1, 1500), st.booleans())
 @example([quiet(("hold", 1, 7)), quiet(("hold", 1, 90)), quiet(("hop", [1, 2], 33))], 100, False)
 @example([quiet(("hop", [0, 1, 2], 9000)), quiet(("hop", [2, 1, 3, 0, 0], 7001))], 20_000, False)

@@ -14,6 +14,7 @@ from rayagents.study.schema import PROVENANCE, SETTINGS, rows
 from rayagents.study.settings import read_settings
 
 ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
 SWEEP = [sys.executable, str(ROOT / "scripts" / "sweep.py")]
 RAYAGENTS = [sys.executable, "-m", "rayagents"]
 

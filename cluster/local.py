@@ -20,7 +20,7 @@ import psutil
 from ray._common.utils import get_ray_address_file
 from ray.cluster_utils import Cluster
 
-from rayagents.grant import granted_memory
+from rayagents.common.resources import available_memory
 from rayagents.runtime.embedded import forget_token, loopback_only, no_dashboard_process
 
 
@@ -87,7 +87,7 @@ def main(nodes: int, cpus: int, command: tuple[str, ...]) -> None:
     status = 130
     with suppress(KeyboardInterrupt), local_cluster() as cluster:
         for _ in range(nodes):
-            cluster.add_node(cpus, int(0.8 * granted_memory() / nodes))
+            cluster.add_node(cpus, int(0.8 * available_memory() / nodes))
         click.echo(
             f"{nodes} Ray nodes are up at {cluster.address}; --address auto finds them.", err=True
         )

@@ -7,14 +7,14 @@ from rayagents.errors import BadInput, Failure, ProtocolError
 
 if TYPE_CHECKING:
     from rayagents.api import play, sweep
-    from rayagents.contract import check
-    from rayagents.study.parts import load
+    from rayagents.engine.contract import check
+    from rayagents.results.parts import load
 
 __version__ = "0.1.0"
 __all__ = ["BadInput", "Failure", "ProtocolError", "check", "load", "play", "sweep"]
 
 # Imported on first use, since every agent actor imports this package and needs none of them.
-_HOMES = {"play": "api", "sweep": "api", "check": "contract", "load": "study.parts"}
+_HOMES = {"play": "api", "sweep": "api", "check": "engine.contract", "load": "results.parts"}
 
 
 def __getattr__(name: str) -> Any:

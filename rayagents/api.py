@@ -4,14 +4,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from rayagents.common.numbers import whole_number
+from rayagents.common.resources import available_memory
 from rayagents.errors import BadInput, unknown
-from rayagents.grant import granted_memory
-from rayagents.numbers import whole_number
-from rayagents.study.grid import only_cell
-from rayagents.study.parts import grid_games
-from rayagents.study.schema import rows
-from rayagents.study.settings import BY_LETTER, READERS, read_settings
-from rayagents.sweeping.command import run_sweep
+from rayagents.results.parts import grid_games
+from rayagents.results.schema import rows
+from rayagents.settings.table import BY_LETTER, READERS, read_settings
+from rayagents.sweeps.command import run_sweep
+from rayagents.sweeps.grid import only_cell
 
 SWEEP_ONLY = ("runs", "engine", "address", "out", "dry_run", "no_report")
 
@@ -27,9 +27,9 @@ def play(protocol: Any = None, *, run: int = 0, **options: Any) -> dict[str, Any
     for name in options.keys() - {*READERS, *BY_LETTER, "config"}:
         error = unknown("option", name, {*READERS, "run"} - {*SWEEP_ONLY})
         raise BadInput(f"{error} A protocol's own options go in its spec, as in 'etc:m=10'.")
-    cell = only_cell(read_settings({"protocol": protocol, **options}), granted_memory())
+    cell = only_cell(read_settings({"protocol": protocol, **options}), available_memory())
     runs = [whole_number(run, "run", least=0)]
-    from rayagents.match import finish, play_here
+    from rayagents.engine.match import finish, play_here
 
     return rows(cell, runs, finish(play_here(cell, runs)).outcomes, "local", None).to_pylist()[0]
 

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import click
 
 from rayagents import __version__
+from rayagents.common.formatting import LETTERS
 from rayagents.errors import BadInput, Failure
-from rayagents.wording import LETTERS
 
 # Values stay text here. One reader, in study/settings.py, serves flags, config files and Python.
 _OPTIONS: dict[str, tuple[str, str, str | None]] = {
@@ -86,11 +86,11 @@ def sweep(**options: Any) -> None:
 
     Lists take commas, as in -M 2,4,8. To resume or top up a sweep, repeat it.
     """
-    from rayagents.study.settings import read_settings
+    from rayagents.settings.table import read_settings
 
     settings = read_settings(options)
-    from rayagents.sweeping.command import run_sweep
-    from rayagents.sweeping.missing import GamesMissing
+    from rayagents.sweeps.command import run_sweep
+    from rayagents.sweeps.missing import GamesMissing
 
     try:
         run_sweep(settings, summary=True)
@@ -107,9 +107,9 @@ def report(folder: Path, out: Path | None, **options: Any) -> None:
 
     It covers them all, or those that match the options.
     """
-    from rayagents.report.presenting import Request, present
-    from rayagents.study.selection import select_games
-    from rayagents.study.settings import merge_options
+    from rayagents.output.report.command import Request, present
+    from rayagents.results.selection import select_games
+    from rayagents.settings.table import merge_options
 
     folder, command = folder.expanduser(), ["rayagents", *click.get_current_context().obj]
     games = select_games(folder, merge_options(options))
@@ -135,14 +135,14 @@ def trace(
 
     Name a stored game by its folder and id, or any game by its options, as in -M 2 -K 3.
     """
-    from rayagents.grant import granted_memory
-    from rayagents.numbers import whole_number
-    from rayagents.study.grid import only_cell
-    from rayagents.study.settings import read_settings
-    from rayagents.trace import command
+    from rayagents.common.numbers import whole_number
+    from rayagents.common.resources import available_memory
+    from rayagents.output.trace import command
+    from rayagents.settings.table import read_settings
+    from rayagents.sweeps.grid import only_cell
 
     if not stored:
-        cell, row = only_cell(read_settings(options), granted_memory()), None
+        cell, row = only_cell(read_settings(options), available_memory()), None
         number = whole_number(run or 0, "--run", least=0)
     elif len(stored) != 2 or run or any(v for name, v in options.items() if name != "protocol"):
         raise BadInput("Give either a folder and a game_id, or the options of a game.")
@@ -184,7 +184,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    from rayagents.terminal import notify
+    from rayagents.common.terminal import notify
 
     notify(message)
     sys.exit(status)

@@ -12,7 +12,7 @@ import click
 from benchmarks import commands, engines, games, rivals
 from benchmarks.measuring import Figure
 
-from rayagents.grant import granted_cpus, granted_memory
+from rayagents.common.resources import available_cpus, available_memory
 
 
 @click.command()
@@ -38,7 +38,7 @@ def main(peer: Path | None, names: tuple[str, ...]) -> None:
         raise click.UsageError(f"{', '.join(unknown)}: no such section, or it needs --peer.")
     os.environ.pop("RAY_ADDRESS", None)
     print(
-        f"{granted_cpus()} CPUs, {granted_memory() >> 30} GiB, Python {platform.python_version()}"
+        f"{available_cpus()} CPUs, {available_memory() >> 30} GiB, Python {platform.python_version()}"
     )
     for name in names or sections:
         print(f"\n## {name}\n\n| | measured | target |\n|---|---|---|")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from rayagents.match import finish, play_here
-from rayagents.study import store
-from rayagents.study.grid import span
-from rayagents.study.schema import PROVENANCE, SETTINGS, rows
-from rayagents.study.settings import read_settings
+from rayagents.engine.match import finish, play_here
+from rayagents.results import store
+from rayagents.results.schema import PROVENANCE, SETTINGS, rows
+from rayagents.settings.table import read_settings
+from rayagents.sweeps.grid import span
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

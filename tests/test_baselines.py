@@ -9,7 +9,7 @@ from helpers import cells, games
 
 import rayagents
 from rayagents import toolkit
-from rayagents.trace.replay import Replay
+from rayagents.output.trace.replay import Replay
 
 
 def assert_near(values, expected):

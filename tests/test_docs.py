@@ -9,9 +9,9 @@ from helpers import ROOT
 
 from rayagents import figures, toolkit
 from rayagents.catalogue.lookup import built_in
+from rayagents.results.schema import SCHEMA
 from rayagents.runtime.connection import connected
-from rayagents.study.schema import SCHEMA
-from rayagents.study.settings import READERS
+from rayagents.settings.table import READERS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -38,13 +38,13 @@ def sweep(tmp_path):
     return play
 
 
-@pytest.mark.parametrize("most_games", [2, 2000])
+@pytest.mark.parametrize("max_games", [2, 2000])
 @pytest.mark.parametrize("engine", ["actors", "packed"])
-def test_the_engine_and_the_batch_size_change_nothing(engine, most_games, sweep, monkeypatch):
-    monkeypatch.setattr(backlog, "MOST_GAMES", most_games)
+def test_the_engine_and_the_batch_size_change_nothing(engine, max_games, sweep, monkeypatch):
+    monkeypatch.setattr(backlog, "MAX_GAMES", max_games)
     grid = {"players": "1,3", "arms": 3, "horizon": "20,3e4", "means": "uniform", "runs": 3}
     grid["rewards"] = ["binomial:3", "gaussian:1"]
-    protocols = PLANNERS if most_games > 2 else PLANNERS[:1]
+    protocols = PLANNERS if max_games > 2 else PLANNERS[:1]
     assert results(sweep(protocols, engine, **grid)) == results(games(protocols, **grid))
 
 
@@ -184,7 +184,7 @@ def test_a_long_game_reports_progress_and_its_cost_is_announced(tmp_path, monkey
         if len(set(shown)) > 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("rayagents.terminal.ProgressBar.show", show)
+    monkeypatch.setattr("rayagents.common.terminal.ProgressBar.show", show)
     with pytest.raises(KeyboardInterrupt):
         rayagents.sweep("mctopm", players=4, arms=9, horizon=1e12, runs=1, out=tmp_path)
     assert shown == sorted(shown)

@@ -7,7 +7,7 @@ import pytest
 from helpers import RAYAGENTS, cells, run
 
 import rayagents
-from rayagents.study.settings import read_settings
+from rayagents.settings.table import read_settings
 
 BAD = {
     "-M 5,6 -K 4": "more players than arms",

@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 
 import rayagents
 from rayagents import toolkit
-from rayagents.match import reactive_game
+from rayagents.engine.match import reactive_game
 from rayagents.plan import Stage
 from rayagents.protocols import dpe1
 

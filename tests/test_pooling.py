@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from rayagents import toolkit
 from rayagents.game.ledger import close_ledger
 from rayagents.game.server import ArmServer
-from rayagents.instance import Family, Instance, Means, Rewards
 from rayagents.plan import Feedback, Stage
 from rayagents.protocols import sic_allreduce, sic_leader, sic_mmab
+from rayagents.settings.instance import Family, Instance, Means, Rewards
+from rayagents.toolkit import pools
 
 FAMILY = ["sic-mmab", "sic-leader", "sic-allreduce"]
 RULES = [sic_mmab.PAPER, sic_leader.RULES, sic_allreduce.RULES]
@@ -108,7 +109,7 @@ def test_the_all_reduce_never_talks_longer_than_all_pairs():
     for players in range(2, 65):
         for arms in range(players, 3 * players):
             phase = players, arms, 2  # the narrowest numbers are its worst case
-            assert sic_allreduce.all_reduce_rounds(*phase) < sic_mmab.all_pairs_rounds(*phase)
+            assert pools.all_reduce_rounds(*phase) < pools.all_pairs_rounds(*phase)
 
 
 def test_bits_are_counted_for_each_agent_that_sends():

@@ -13,9 +13,9 @@ from helpers import games, save
 from matplotlib.figure import Figure
 
 from rayagents import figures, toolkit
-from rayagents.report.plates import lay_out, plates
-from rayagents.study.analysis import Study
-from rayagents.study.selection import select_games
+from rayagents.analysis.study import Study
+from rayagents.output.report.layout import figure_specs, lay_out
+from rayagents.results.selection import select_games
 
 MARKUP = "=1+1<img src=x onerror=alert(1)>[bold]$\\oops$"
 
@@ -152,7 +152,7 @@ def test_control_characters_in_a_name_do_not_reach_the_terminal(cli):
 )
 def test_no_panel_is_empty(grid):
     study = Study(games(**{"runs": 2} | grid))
-    drawn = [figure for plate in plates(study) if (figure := lay_out(plate, study))]
+    drawn = [figure for spec in figure_specs(study) if (figure := lay_out(spec, study))]
     assert len(drawn) >= 3
     for ax in (ax for figure in drawn for ax in figure.axes):
         assert ax.has_data()
@@ -160,8 +160,8 @@ def test_no_panel_is_empty(grid):
 
 
 def test_a_huge_folder_keeps_every_number_but_only_some_curves(report, tmp_path, monkeypatch):
-    monkeypatch.setattr("rayagents.study.selection.MOST_SAMPLED", 4)
-    monkeypatch.setattr("rayagents.study.selection.LEAST_SAMPLED", 1)
+    monkeypatch.setattr("rayagents.results.selection.MAX_SAMPLED", 4)
+    monkeypatch.setattr("rayagents.results.selection.MIN_SAMPLED", 1)
     save(tmp_path, table := games(runs=5, players="2,3", arms=4))
     study = Study(select_games(tmp_path, {}))
     assert [(len(cell), len(cell.nested("curve"))) for cell in study.cells] == [(5, 2), (5, 2)]

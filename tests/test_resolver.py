@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from rayagents.game.ledger import close_ledger
 from rayagents.game.server import ArmServer
-from rayagents.instance import Family, Instance, Means, Rewards
 from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, hold, hop, signal
+from rayagents.settings.instance import Family, Instance, Means, Rewards
 
 MEANS = (0.75, 0.5, 0.5, 0.125)  # exact in binary, so that regrets can be compared exactly
 
@@ -155,7 +155,7 @@ def test_server_equals_plain_resolver(scripts, horizon, senses_draws):
     assert outcome.curve_rounds[-1] == horizon
     assert outcome.curve_regret.tolist() == [curve[point - 1] for point in outcome.curve_rounds]
     expected = [float(books["agent", seat]) for seat in range(len(scripts))]
-    assert outcome.seat_regret == pytest.approx(expected, abs=1e-9)
+    assert outcome.agent_regret == pytest.approx(expected, abs=1e-9)
 
     phases = {int(row["phase"]): row for row in outcome.phases}
     assert len(phases) == len(outcome.phases)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from helpers import cells
 
-from rayagents import grant
+from rayagents.common import resources as grant
 from rayagents.runtime.backlog import Backlog
 from rayagents.runtime.events import Trouble
-from rayagents.runtime.seating import BATCH_BYTES, CannotSeat, Node, Shape, seat
+from rayagents.runtime.placement import BATCH_BYTES, CannotSeat, Node, Shape, seat
 
 GIB = 1 << 30
 
@@ -110,4 +110,4 @@ def test_the_limits_of_a_control_group_are_respected(membership, files, tmp_path
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(grant, "CGROUPS", tmp_path)
     monkeypatch.setattr(grant, "MEMBERSHIP", tmp_path / "membership")
-    assert (grant.granted_cpus(), grant.granted_memory()) == (1, 5000)
+    assert (grant.available_cpus(), grant.available_memory()) == (1, 5000)

@@ -11,7 +11,7 @@ from helpers import games
 import rayagents
 from rayagents import toolkit
 from rayagents.protocols.sic_mmab import AUTHORS, PAPER
-from rayagents.study.schema import STAGES
+from rayagents.results.schema import STAGES
 
 COSTS = ("explore_rounds", "comm_rounds", "explore_regret", "comm_regret")
 FIVE = "0.9,0.7,0.5,0.3,0.1"
@@ -145,7 +145,7 @@ def test_estimates_stay_unbiased_after_agents_leave(protocol, rewards, monkeypat
             errors.extend(means[:2] - [0.52, 0.5])
         return toolkit.decide(means, radius, players)
 
-    monkeypatch.setattr("rayagents.protocols.elimination.decide", watching)
+    monkeypatch.setattr("rayagents.toolkit.elimination.decide", watching)
     means = [0.52, 0.5, 0.99, 0.98, 0.51]
     games(protocol, 40, players=4, means=means, order="given", rewards=rewards, horizon=3e4)
     assert len(errors) > 200

@@ -8,10 +8,10 @@ import pytest
 from helpers import games
 from scipy import stats
 
-from rayagents.study.analysis import Study
-from rayagents.study.comparison import compare
-from rayagents.study.schema import MEASURES
-from rayagents.study.summary import summary_rows
+from rayagents.analysis.comparison import compare
+from rayagents.analysis.study import Study
+from rayagents.analysis.summary import summary_rows
+from rayagents.results.schema import MEASURES
 
 FAMILY = ["sic-mmab", "sic-mmab-authors", "sic-leader", "sic-allreduce"]
 

@@ -12,16 +12,16 @@ import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
-from helpers import ROOT, cells, games, results, save
+from helpers import DATA, cells, games, results, save
 
 import rayagents
 from rayagents import BadInput, Failure
-from rayagents.outcome import RULES_VERSION
-from rayagents.study import store
-from rayagents.study.analysis import Study
-from rayagents.study.parts import part_files
-from rayagents.study.schema import FORMAT_KEY, SCHEMA
-from rayagents.study.selection import select_games
+from rayagents.analysis.study import Study
+from rayagents.game.outcome import RULES_VERSION
+from rayagents.results import store
+from rayagents.results.parts import part_files
+from rayagents.results.schema import FORMAT_KEY, SCHEMA
+from rayagents.results.selection import select_games
 
 GRID = {"players": "2,3", "arms": 4, "horizon": "30,1e6"}
 
@@ -93,7 +93,7 @@ def test_a_damaged_part_is_named_and_only_its_games_are_replayed(
         stored[cell][runs] = True
         return []
 
-    monkeypatch.setattr("rayagents.sweeping.collecting._play", replay)
+    monkeypatch.setattr("rayagents.sweeps.collecting._play", replay)
     assert results(rayagents.sweep(out=tmp_path, runs=10, no_report=True, **GRID)) == results(table)
     assert f"{victim.name} is damaged" in capsys.readouterr().err
     assert len(list(tmp_path.glob("damaged/*"))) == 1
@@ -111,7 +111,7 @@ def test_repeating_a_finished_sweep_starts_no_ray_and_covers_only_its_grid(
 
 def test_results_of_format_1_open_whole(cli, tmp_path):
     """The sample was written by release 0.1.0. Never write it again."""
-    shutil.copytree(ROOT / "tests" / "format-1", tmp_path / "results")
+    shutil.copytree(DATA / "format-1", tmp_path / "results")
     (path,) = part_files(tmp_path / "results")
     stored, loaded = pq.read_table(path), rayagents.load("results")
     assert len(stored) == 8

@@ -7,11 +7,11 @@ import pytest
 from helpers import RAYAGENTS, cells, games, run, save
 from matplotlib.figure import Figure
 
+from rayagents.output.trace.replay import Replay
+from rayagents.output.trace.timeline import draw_timeline
 from rayagents.plan import Stage
-from rayagents.study.history import record_sweep
-from rayagents.study.settings import read_settings
-from rayagents.trace.replay import Replay
-from rayagents.trace.timeline import draw_timeline
+from rayagents.results.history import record_sweep
+from rayagents.settings.table import read_settings
 
 GAME = {"players": 3, "arms": 4, "means": "linear:0.9,0.1", "horizon": 3000}
 

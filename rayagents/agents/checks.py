@@ -6,9 +6,9 @@ from pathlib import Path
 from types import FrameType, GeneratorType
 from typing import Any
 
+from rayagents.common.sources import PACKAGE
 from rayagents.plan import Feedback, Moves, Plan
-from rayagents.protocols.definition import Steps
-from rayagents.sources import PACKAGE
+from rayagents.toolkit.definition import Steps
 
 FORGOTTEN = " (steps need `yield from`)"
 
@@ -16,8 +16,8 @@ FORGOTTEN = " (steps need `yield from`)"
 class Fault(Exception):
     """What a protocol did wrong, and where. Whoever runs the game adds who and when."""
 
-    def __init__(self, file: str, line: int | None, deed: str):
-        super().__init__(f"{file}, line {line}", deed)
+    def __init__(self, file: str, line: int | None, problem: str):
+        super().__init__(f"{file}, line {line}", problem)
 
 
 def checked(start: Callable[[], Any], function: Callable[..., Any], arms: int) -> Steps[None]:
@@ -36,8 +36,10 @@ def checked(start: Callable[[], Any], function: Callable[..., Any], arms: int) -
     except Fault:
         raise
     except StopIteration:
-        deed = "returned before the horizon (end with `yield commit(arm)`)"
-        raise Fault(*_blame([(frame, frame.f_lineno)] if frame else [], function), deed) from None
+        problem = "returned before the horizon (end with `yield commit(arm)`)"
+        raise Fault(
+            *_blame([(frame, frame.f_lineno)] if frame else [], function), problem
+        ) from None
     except (Exception, SystemExit) as error:
         place = _blame(list(traceback.walk_tb(error.__traceback__)), function)
         # A step that is iterated, rather than yielded from, is sent None for its feedback.

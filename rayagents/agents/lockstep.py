@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from rayagents.plan import Feedback, Moves, Plan, hold, patterns
-from rayagents.protocols.definition import Steps
+from rayagents.toolkit.definition import Steps
 
 ROUNDS_AT_ONCE = 1024
 

@@ -16,7 +16,7 @@ from rayagents.catalogue.protocol import Protocol
 from rayagents.catalogue.versions import referenced
 from rayagents.jit import KERNEL_OPTIONS, STREAM, compiled_for, entry
 from rayagents.plan import Plan, Stage, hold
-from rayagents.protocols.definition import Steps
+from rayagents.toolkit.definition import Steps
 
 HINT = "`arms` is an array of records, and `uniform_below(n, rng)` picks one of n"
 
@@ -69,13 +69,13 @@ def _admit_callees(step: Any) -> None:
                 _admit(value)
 
 
-def fault_in(protocol: Protocol, deed: str, error: Exception | None = None) -> Fault:
+def fault_in(protocol: Protocol, problem: str, error: Exception | None = None) -> Fault:
     """Compiled code keeps no lines, so unless the compiler names one, blame the step's first."""
     code = protocol.function.__code__
     place = getattr(error, "loc", None)
     if place and place.filename == code.co_filename:
-        return Fault(code.co_filename, place.line, deed)
-    return Fault(code.co_filename, code.co_firstlineno, deed)
+        return Fault(code.co_filename, place.line, problem)
+    return Fault(code.co_filename, code.co_firstlineno, problem)
 
 
 def bad_step(protocol: Protocol, arm: int, arms: int, stage: int) -> Fault | None:

@@ -20,7 +20,7 @@ from rayagents.catalogue.options import options_of, read_options
 from rayagents.catalogue.protocol import Protocol, traits_of
 from rayagents.catalogue.versions import Fingerprint, is_users
 from rayagents.errors import BadInput, unknown
-from rayagents.protocols import doubling
+from rayagents.toolkit import doubling
 
 Function = Callable[..., Any]
 

@@ -7,9 +7,9 @@ from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from rayagents.catalogue.protocol import GIVEN
+from rayagents.common.numbers import real_number, whole_number
 from rayagents.errors import BadInput, unknown
-from rayagents.numbers import real_number, whole_number
-from rayagents.protocols.doubling import SCHEDULES
+from rayagents.toolkit.doubling import SCHEDULES
 
 REQUIRED = inspect.Parameter.empty
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rayagents.instance import Family, Instance, spell
-from rayagents.protocols.definition import Traits
-from rayagents.protocols.policy import Layout
+from rayagents.settings.instance import Family, Instance, spell
+from rayagents.toolkit.definition import Traits
+from rayagents.toolkit.policies import Layout
 
 GIVEN = ("arms", "horizon", "rng", "players")
 """The parameters that the engine fills in."""

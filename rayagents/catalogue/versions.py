@@ -21,8 +21,8 @@ from typing import Any
 
 import numpy as np
 
-from rayagents.outcome import RULES_VERSION
-from rayagents.sources import PACKAGE
+from rayagents.common.sources import PACKAGE
+from rayagents.game.outcome import RULES_VERSION
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
@@ -51,7 +51,7 @@ class Fingerprint:
     def _counts(self, module: ModuleType) -> bool:
         path = _source(module)
         if path and _is_ours(module.__name__):
-            return path.parent == PACKAGE / "protocols" or path.name == "toolkit.py"
+            return path.parent in (PACKAGE / "protocols", PACKAGE / "toolkit")
         return is_users(module) or bool(path and _package(module.__name__) == self._home_package)
 
     def _add_module(self, module: ModuleType | None) -> None:

@@ -13,7 +13,7 @@ from rayagents.figures.costs import (
     regret_and_theory,
     rounds_and_theory,
 )
-from rayagents.figures.courses import active_by_phase, regret_over_time
+from rayagents.figures.curves import active_by_phase, regret_over_time
 from rayagents.figures.slices import NothingToDraw
 
 __all__ = [

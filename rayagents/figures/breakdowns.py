@@ -8,17 +8,17 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
+from rayagents.analysis.comparison import game_settings
+from rayagents.analysis.summary import CellGames
+from rayagents.common.formatting import MEASURE_NAMES, describe
 from rayagents.figures import style
 from rayagents.figures.slices import NothingToDraw, narrow
 from rayagents.figures.style import Games
-from rayagents.outcome import Status
-from rayagents.study.comparison import game_settings
-from rayagents.study.schema import STAGES
-from rayagents.study.summary import CellGames
-from rayagents.wording import MEASURE_NAMES, describe
+from rayagents.game.outcome import Status
+from rayagents.results.schema import STAGES
 
-MOST_ROWS = 24
-MOST_ANNOTATED = 6
+MAX_ROWS = 24
+MAX_ANNOTATED = 6
 STATUS_LOOKS = {
     Status.COMMITTED: (style.BLUE, ""),
     Status.WRONG_ARMS: (style.RED, "xx"),
@@ -49,7 +49,7 @@ def heat_map(
     norm = LogNorm(grid[grid > 0].min(), max(np.nanmax(grid), 1.01 * grid[grid > 0].min()))
     image = ax.imshow(grid, cmap="cividis", norm=norm, origin="lower", aspect="auto")
     for (row, column), cell in zip(places, cells, strict=True):
-        value, roomy = grid[row, column], len(arms) <= MOST_ANNOTATED and len(players) <= 16
+        value, roomy = grid[row, column], len(arms) <= MAX_ANNOTATED and len(players) <= 16
         text = (style.spell(value, np.nanmax(grid) >= 1e6, 3) if roomy else "") + (
             "*" if style.is_marked(cell) else ""
         )
@@ -64,19 +64,21 @@ def heat_map(
     if norm.vmax < 100 * norm.vmin:  # type: ignore[operator]
         bar.locator = LogLocator(subs=(1, 2, 5))
     marked = style.marked_entry(cells)[0][1]
-    style.dress(ax, held, [], "arms, K" + (f"      * {marked}" if marked else ""), "players, M")
+    style.label_axes(
+        ax, held, [], "arms, K" + (f"      * {marked}" if marked else ""), "players, M"
+    )
     ax.grid(False)
 
 
 def regret_by_stage(ax: Axes, games: Games) -> None:
     """Each stage's share of a cell's regret."""
     study = style.study_of(games)
-    groups, held = narrow(study, [c for c in study.cells if _stage_regrets(c).sum()], MOST_ROWS)
+    groups, held = narrow(study, [c for c in study.cells if _stage_regrets(c).sum()], MAX_ROWS)
     shares = np.array(
         [_stage_regrets(cell) / _stage_regrets(cell).sum() for cell, *_ in groups.values()]
     )
     looks = [(style.STAGE_NAMES[s], style.STAGE_COLOURS[s], STAGE_HATCHES[s]) for s in STAGES]
-    style.dress(ax, held, _stack(ax, shares, looks), "share of regret")
+    style.label_axes(ax, held, _stack(ax, shares, looks), "share of regret")
     style.row_labels(ax, groups)
 
 
@@ -85,15 +87,15 @@ def statuses(ax: Axes, games: Games) -> None:
     study = style.study_of(games)
     fine = (Status.COMMITTED, Status.NEVER_COMMITS)
     best_last = sorted(study.cells, key=lambda c: sum(c.counts[s] for s in fine) / len(c))
-    worst = set(best_last[:MOST_ROWS])
-    groups, held = narrow(study, [cell for cell in study.cells if cell in worst], MOST_ROWS)
-    if len(study.cells) > MOST_ROWS:
-        held = f"the {MOST_ROWS} of {len(study.cells):,} cells that went worst; {held}".rstrip("; ")
+    worst = set(best_last[:MAX_ROWS])
+    groups, held = narrow(study, [cell for cell in study.cells if cell in worst], MAX_ROWS)
+    if len(study.cells) > MAX_ROWS:
+        held = f"the {MAX_ROWS} of {len(study.cells):,} cells that went worst; {held}".rstrip("; ")
     shares = np.array(
         [[n / len(cell) for n in cell.counts.values()] for cell, *_ in groups.values()]
     )
     looks = [(status.value.replace("_", " "), *STATUS_LOOKS[status]) for status in Status]
-    style.dress(ax, held, _stack(ax, shares, looks), "share of games")
+    style.label_axes(ax, held, _stack(ax, shares, looks), "share of games")
     style.row_labels(ax, groups)
 
 
@@ -106,7 +108,7 @@ def side_by_side(ax: Axes, games: Games, measure: str = "regret") -> None:
     compared = [cell for group in rivals.values() if len(group) > 1 for cell in group]
     groups, held = narrow(study, compared, 4, game_settings)
     cells = [cell for group in groups.values() for cell in group]
-    names = list(dict.fromkeys(_protocol_name(study.varied, cell) for cell in cells))[:MOST_ROWS]
+    names = list(dict.fromkeys(_protocol_name(study.varied, cell) for cell in cells))[:MAX_ROWS]
     if not any(cell.estimate(measure).mean for cell in cells):
         raise NothingToDraw(f"No protocol has any {measure}.")
 
@@ -121,7 +123,9 @@ def side_by_side(ax: Axes, games: Games, measure: str = "regret") -> None:
         entries.append((ax.plot(means, rows, linewidth=0, markersize=5, **look)[0], label))
         ax.plot(means[marked], rows[marked], linewidth=0, markersize=7, mfc="white", **look)
     style.scale(ax.xaxis, [cell.estimate(measure).mean for cell in cells])
-    style.dress(ax, held, entries + style.marked_entry(cells), MEASURE_NAMES.get(measure, measure))
+    style.label_axes(
+        ax, held, entries + style.marked_entry(cells), MEASURE_NAMES.get(measure, measure)
+    )
     ax.set_yticks(range(len(names)), map(style.literal, names), fontsize="small")
     ax.set_ylim(len(names) - 0.5, -0.5)
 

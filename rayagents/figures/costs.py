@@ -9,17 +9,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from rayagents.analysis.study import Study
+from rayagents.analysis.summary import CellGames, Estimate
+from rayagents.common.formatting import MEASURE_NAMES
 from rayagents.figures import style
 from rayagents.figures.slices import NothingToDraw, Series, Slice, along, narrow
 from rayagents.figures.style import Games
-from rayagents.study.analysis import Study
-from rayagents.study.summary import CellGames, Estimate
-from rayagents.wording import MEASURE_NAMES
 
 Theory = Mapping[str, tuple[Callable[[CellGames], float], str]]
 """Lines to draw beside each series: by name, a cell's value and a line style."""
 
-MOST_BESIDE_THEORY = 3
+MAX_BESIDE_THEORY = 3
 
 
 def growth(ax: Axes, games: Games, measure: str = "comm_rounds", against: str = "players") -> None:
@@ -98,10 +98,10 @@ def _any_slice(
     cells = [c for c in cells if (c.settings["protocol"], c.settings["rewards"]) in known]
     for axis in ("players", "arms", "horizon", "means"):
         try:
-            return along(study, axis, cells, MOST_BESIDE_THEORY)
+            return along(study, axis, cells, MAX_BESIDE_THEORY)
         except NothingToDraw:
             continue
-    groups, held = narrow(study, cells, MOST_BESIDE_THEORY)
+    groups, held = narrow(study, cells, MAX_BESIDE_THEORY)
     names = [label or group[0].settings["protocol"] for label, group in groups.items()]
     return Slice("", [Series("measured", names, [group[0] for group in groups.values()])], held)
 
@@ -152,7 +152,9 @@ def _draw(
     entries += style.marked_entry([cell for series in chosen.series for cell in series.cells])
     style.scale(ax.yaxis, heights, logarithmic)
     _position_axis(ax, positions, logarithmic)
-    style.dress(ax, chosen.held, entries, chosen.axis_title, MEASURE_NAMES.get(measure, measure))
+    style.label_axes(
+        ax, chosen.held, entries, chosen.axis_title, MEASURE_NAMES.get(measure, measure)
+    )
 
 
 def _position_axis(ax: Axes, positions: list[float] | list[str], logarithmic: bool) -> None:

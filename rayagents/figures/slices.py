@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from rayagents.analysis.study import Study
+from rayagents.analysis.summary import CellGames
+from rayagents.common.formatting import describe, setting_value
 from rayagents.errors import unknown
-from rayagents.study.analysis import Study
-from rayagents.study.schema import SETTINGS
-from rayagents.study.summary import CellGames
-from rayagents.wording import describe, setting_value
+from rayagents.results.schema import SETTINGS
 
-MOST_SERIES, MOST_PROTOCOLS = 8, 16
+MAX_SERIES, MAX_PROTOCOLS = 8, 16
 HELD_FIRST = ("seed", "order", "rewards", "means", "horizon", "arms", "players")
 TITLES = {"players": "players, M", "arms": "arms, K", "horizon": "horizon, T"}
 
@@ -63,7 +63,7 @@ def narrow(
     for cell, settings in named:
         groups.setdefault(tuple(settings[name] for name in varying), []).append(cell)
     held = describe({name: named[0][1][name] for name in shown if name not in varying})
-    if len(groups) > (limit := max(most, MOST_PROTOCOLS)):
+    if len(groups) > (limit := max(most, MAX_PROTOCOLS)):
         held = f"{held}; the first {limit} of {len(groups)}".lstrip("; ")
         groups = dict(list(groups.items())[:limit])
     labelled: dict[str, list[CellGames]] = {}
@@ -76,7 +76,7 @@ def narrow(
 
 
 def along(
-    study: Study, axis: str, cells: Sequence[CellGames] | None = None, most: int = MOST_SERIES
+    study: Study, axis: str, cells: Sequence[CellGames] | None = None, most: int = MAX_SERIES
 ) -> Slice:
     """Series of cells that differ only in `axis`: a setting, or an option of a protocol."""
     cells = study.cells if cells is None else cells

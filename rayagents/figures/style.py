@@ -12,8 +12,8 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, LogLocator, NullFormatter, NullLocator
 
-from rayagents.study.analysis import Study
-from rayagents.study.summary import CellGames
+from rayagents.analysis.study import Study
+from rayagents.analysis.summary import CellGames
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PINK, YELLOW, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#666666"
@@ -82,7 +82,7 @@ def scale(axis: Axis, values: Sequence[float], logarithmic: bool = True) -> None
     axis.set_major_formatter(Ticks())
 
 
-def dress(
+def label_axes(
     ax: Axes, held: str, entries: Entries, x: str = "", y: str = "", legend_width: int = 78
 ) -> None:
     """Label the axes, say what was held fixed, and put the legend below, clear of the data."""

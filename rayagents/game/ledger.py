@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rayagents.game.outcome import PHASE, Outcome, Status
 from rayagents.jit import kernel, monomorphic
-from rayagents.outcome import PHASE, Outcome, Status
 from rayagents.plan import Floats, Ints, Stage
 
 STAGES = len(Stage)
@@ -47,7 +47,7 @@ class Ledger(NamedTuple):
     stage_rounds: Ints
     stage_wins: Ints
     """Pulls without a collision, by stage and arm."""
-    seat_wins: Ints
+    agent_wins: Ints
     """The same, by seat and arm."""
     curve_rounds: Ints
     curve_regret: Floats
@@ -150,7 +150,7 @@ def _settle_phase(ledger: Ledger) -> None:
 @kernel
 def credit(ledger: Ledger, seat: int, arm: int, wins: int) -> None:
     ledger.stage_wins[ledger.clock[0].stage, arm] += wins
-    ledger.seat_wins[seat, arm] += wins
+    ledger.agent_wins[seat, arm] += wins
 
 
 @kernel
@@ -192,7 +192,7 @@ def _regret(ledger: Ledger, stage: int) -> float:
 
 
 @monomorphic
-def _close(ledger: Ledger, stage_regret: Floats, seat_regret: Floats) -> None:
+def _close(ledger: Ledger, stage_regret: Floats, agent_regret: Floats) -> None:
     clock, players = ledger.clock[0], len(ledger.views)
     _settle_phase(ledger)
     for stage in range(STAGES):
@@ -206,16 +206,16 @@ def _close(ledger: Ledger, stage_regret: Floats, seat_regret: Floats) -> None:
             ledger.views[seat].committed_arm = -1
         lost = clock.round
         for arm in range(len(ledger.means)):
-            seat_regret[seat] += (share - ledger.means[arm]) * ledger.seat_wins[seat, arm]
-            lost -= ledger.seat_wins[seat, arm]
-        seat_regret[seat] += share * lost
+            agent_regret[seat] += (share - ledger.means[arm]) * ledger.agent_wins[seat, arm]
+            lost -= ledger.agent_wins[seat, arm]
+        agent_regret[seat] += share * lost
 
 
 def close_ledger(ledger: Ledger, commits: bool) -> Outcome:
     """Read the ledger of a finished game. `commits` says whether the protocol means to."""
     clock, views = ledger.clock[0], ledger.views
-    stage_regret, seat_regret = np.zeros(STAGES), np.zeros(len(views))
-    _close(ledger, stage_regret, seat_regret)
+    stage_regret, agent_regret = np.zeros(STAGES), np.zeros(len(views))
+    _close(ledger, stage_regret, agent_regret)
     arms = views["committed_arm"].copy()
     return Outcome(
         status=_status(ledger, commits),
@@ -225,8 +225,8 @@ def close_ledger(ledger: Ledger, commits: bool) -> Outcome:
         stage_collisions=ledger.stage_rounds * len(views) - ledger.stage_wins.sum(axis=1),
         bits=int(clock["bits"]),
         phases=ledger.phases[: clock["phases"]],
-        seat_arms=arms,
-        seat_regret=seat_regret,
+        agent_arms=arms,
+        agent_regret=agent_regret,
         curve_rounds=ledger.curve_rounds,
         curve_regret=ledger.curve_regret,
         means=ledger.means,

@@ -20,8 +20,8 @@ from rayagents.game.ledger import (
     open_ledger,
 )
 from rayagents.game.rewards import draw, reward_streams, streams
-from rayagents.instance import Instance
 from rayagents.jit import compiled_for, entry
+from rayagents.settings.instance import Instance
 
 INDICES_PER_CALL = 1 << 22
 """Arms that agents may look at before we return to Python, for progress and Ctrl-C."""

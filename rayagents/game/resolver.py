@@ -22,15 +22,15 @@ from numpy.typing import NDArray
 
 from rayagents.game import collisions
 from rayagents.game.bits import MASK_ROUNDS, count_ones, ones, read_bits, set_bits
+from rayagents.game.cursors import SEAT, next_piece
 from rayagents.game.ledger import Ledger, book, credit, next_stop
-from rayagents.game.seats import SEAT, next_piece
 from rayagents.jit import kernel
 from rayagents.plan.words import FOREVER, SEGMENT_WORDS, Ints
 
 WORK_PER_CALL = 1 << 25
 """Pulls to resolve before returning to Python, so that progress shows and Ctrl-C works."""
 
-LONGEST_PERIOD = 1 << 28
+MAX_PERIOD = 1 << 28
 """A period is resolved in one call, so a longer one is played round by round instead."""
 VISIT = np.dtype([("seat", np.int64), ("arm", np.int64), ("rounds", np.int64)], align=True)
 
@@ -117,7 +117,7 @@ def _common_period(first: int, second: int) -> int:
     if first == second or first == 1:
         return second
     factor = second // math.gcd(first, second)
-    return first * factor if factor <= LONGEST_PERIOD // first else FOREVER
+    return first * factor if factor <= MAX_PERIOD // first else FOREVER
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numba.typed import List
 
-from rayagents.instance import Family, Instance
 from rayagents.jit import STREAM, kernel, monomorphic
+from rayagents.settings.instance import Family, Instance
 
 
 def reward_streams(instance: Instance, run: int) -> Any:

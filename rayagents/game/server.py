@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rayagents.game.bits import words_for
+from rayagents.game.cursors import plan_size, start_plan
 from rayagents.game.ledger import (
     Ledger,
     choose_account,
@@ -14,10 +15,9 @@ from rayagents.game.ledger import (
 )
 from rayagents.game.resolver import Board, advance, empty_board
 from rayagents.game.rewards import draw, reward_streams
-from rayagents.game.seats import plan_size, start_plan
-from rayagents.instance import Instance
 from rayagents.jit import kernel, monomorphic
 from rayagents.plan.words import FEEDBACK_WORDS, NOT_LISTENING, Header, Ints
+from rayagents.settings.instance import Instance
 
 
 class ArmServer:

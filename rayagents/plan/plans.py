@@ -7,7 +7,7 @@ from enum import IntEnum
 from rayagents.plan.moves import Moves, patterns, span
 from rayagents.plan.words import FOREVER, HEADER, HEADER_WORDS
 
-MOST_LISTENED = 1 << 32
+MAX_LISTENED = 1 << 32
 NO_COMMITMENT = (-1, 0)
 
 
@@ -59,8 +59,8 @@ class Plan:
         rounds = min(moves.rounds, span(self.limit))
         if not rounds:
             raise ValueError("the plan is empty")
-        if (listened := min(moves.listened, rounds)) > MOST_LISTENED:
-            raise ValueError(f"a plan may ask for at most {MOST_LISTENED:,} collision bits")
+        if (listened := min(moves.listened, rounds)) > MAX_LISTENED:
+            raise ValueError(f"a plan may ask for at most {MAX_LISTENED:,} collision bits")
         if self.rewards and self.until_alone:
             raise ValueError("a plan that runs until it is alone cannot ask for rewards")
         try:

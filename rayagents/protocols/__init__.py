@@ -1,1 +1,1 @@
-"""The built-in protocols and the steps that they share. Nothing here can see the game."""
+"""The built-in protocols, a file each. Nothing else lists them."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rayagents.plan import Stage
-from rayagents.protocols.indices import STATISTICS, divergence, learn
-from rayagents.protocols.policy import policy, uniform_below
+from rayagents.toolkit.indices import STATISTICS, divergence, learn
+from rayagents.toolkit.policies import policy, uniform_below
 
 SEATING, RANKING, ROTATING, SIGNALLING = range(4)
 
@@ -36,7 +36,7 @@ PER_ARM = {
     bounded_rewards=True,
     spare_arm=True,
 )
-def dpe1(me: Any, arms: Any, rng: np.random.Generator) -> int:
+def dpe1(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
     """All rotate over a shared list of M arms; only the leader learns, and signals each swap.
 
     A swap takes 2M + K − 1 rounds, each counted as a bit sent by the leader. The leader swaps one
@@ -44,18 +44,18 @@ def dpe1(me: Any, arms: Any, rng: np.random.Generator) -> int:
     """
     if me.round:
         if me.rank <= 0 and not me.collided:
-            learn(arms[me.arm], me.reward)
-        _hear(me, arms)
+            learn(per_arm[me.arm], me.reward)
+        _hear(me, per_arm)
     if me.mode == SEATING:
-        return _find_seat(me, len(arms), rng)
+        return _find_seat(me, len(per_arm), rng)
     if me.mode == RANKING:  # as Estimate_M, on the K − 1 arms that can be chairs
-        return (me.chair + max(0, me.tick - 2 * me.chair - 1)) % (len(arms) - 1)
-    return _lead(me, arms, rng) if me.rank == 0 else _follow(me, arms)
+        return (me.chair + max(0, me.tick - 2 * me.chair - 1)) % (len(per_arm) - 1)
+    return _lead(me, per_arm, rng) if me.rank == 0 else _follow(me, per_arm)
 
 
-def _hear(me: Any, arms: Any) -> None:
+def _hear(me: Any, per_arm: Any) -> None:
     """Take in the last round's collision bit, and move on to the next mode when it is time."""
-    count, tick = len(arms), me.tick
+    count, tick = len(per_arm), me.tick
     me.tick += 1
     if me.mode == SEATING:
         if tick:
@@ -72,7 +72,7 @@ def _hear(me: Any, arms: Any) -> None:
         if me.tick == 2 * count - 2:
             me.mode, me.tick, me.stage = ROTATING, 0, Stage.EXPLOIT.value
             for arm in range(me.counted):
-                arms[arm].listed, arms[arm].in_list = arm, True
+                per_arm[arm].listed, per_arm[arm].in_list = arm, True
     elif me.mode == ROTATING:
         if me.collided:  # signals start when the rotation does, so its place gives the time
             me.mode, me.tick, me.stage = SIGNALLING, tick % me.counted + 1, Stage.COMM.value
@@ -83,7 +83,7 @@ def _hear(me: Any, arms: Any) -> None:
             else:
                 me.entering = me.arm
         if me.tick == 2 * me.counted + count - 1:
-            _swap(me, arms)
+            _swap(me, per_arm)
             me.mode, me.tick, me.stage, me.sending = ROTATING, 0, Stage.EXPLOIT.value, False
 
 
@@ -95,46 +95,46 @@ def _find_seat(me: Any, count: int, rng: np.random.Generator) -> int:
     return me.chair if me.seated and me.tick - 1 != me.chair else count - 1
 
 
-def _follow(me: Any, arms: Any) -> int:
+def _follow(me: Any, per_arm: Any) -> int:
     if me.mode == SIGNALLING and me.tick >= 2 * me.counted - 1:
-        return (me.tick + me.rank) % len(arms)
-    return arms[(me.tick + me.rank) % me.counted].listed
+        return (me.tick + me.rank) % len(per_arm)
+    return per_arm[(me.tick + me.rank) % me.counted].listed
 
 
-def _lead(me: Any, arms: Any, rng: np.random.Generator) -> int:
+def _lead(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
     place = me.tick % me.counted
-    if me.mode == ROTATING and place == 0 and _review(me, arms):
+    if me.mode == ROTATING and place == 0 and _review(me, per_arm):
         if me.counted == 1:
-            _swap(me, arms)
-            _review(me, arms)
+            _swap(me, per_arm)
+            _review(me, per_arm)
         else:
             me.mode, me.tick, me.stage, me.sending = SIGNALLING, 0, Stage.COMM.value, True
 
     if me.mode == SIGNALLING:
         if me.tick < me.counted - 1:  # every follower passes the list's last arm in this time
-            return arms[me.counted - 1].listed
-        return arms[me.leaving].listed if me.tick < 2 * me.counted - 1 else me.entering
+            return per_arm[me.counted - 1].listed
+        return per_arm[me.leaving].listed if me.tick < 2 * me.counted - 1 else me.entering
 
     if place == me.leaving and me.hopefuls and rng.random() < 0.5:
         me.stage = Stage.EXPLORE.value
-        return arms[uniform_below(me.hopefuls, rng)].hopeful
+        return per_arm[uniform_below(me.hopefuls, rng)].hopeful
     me.stage = Stage.EXPLOIT.value
-    return arms[place].listed
+    return per_arm[place].listed
 
 
-def _review(me: Any, arms: Any) -> bool:
+def _review(me: Any, per_arm: Any) -> bool:
     """Find the weakest listed arm and the outside arms worth a try. True if one is better."""
     me.leaving = 0
     for place in range(me.counted):
-        if arms[arms[place].listed].mean < arms[arms[me.leaving].listed].mean:
+        if per_arm[per_arm[place].listed].mean < per_arm[per_arm[me.leaving].listed].mean:
             me.leaving = place
-    bar = best = arms[arms[me.leaving].listed].mean
+    bar = best = per_arm[per_arm[me.leaving].listed].mean
     log_time = math.log(max(me.round + 1, 3))
     budget = log_time + 4 * math.log(log_time)
 
     me.hopefuls = 0
-    for number in range(len(arms)):
-        arm = arms[number]
+    for number in range(len(per_arm)):
+        arm = per_arm[number]
         if arm.in_list:
             continue
         if arm.mean > best:
@@ -142,12 +142,12 @@ def _review(me: Any, arms: Any) -> bool:
         # Its kl-UCB index reaches the bar exactly if the bar lies within its confidence set.
         reaches = arm.mean >= bar or (bar < 1 and arm.pulls * divergence(arm, bar) <= budget)
         if reaches or not arm.pulls:
-            arms[me.hopefuls].hopeful = number
+            per_arm[me.hopefuls].hopeful = number
             me.hopefuls += 1
     return best > bar
 
 
-def _swap(me: Any, arms: Any) -> None:
-    arms[arms[me.leaving].listed].in_list = False
-    arms[me.leaving].listed = me.entering
-    arms[me.entering].in_list = True
+def _swap(me: Any, per_arm: Any) -> None:
+    per_arm[per_arm[me.leaving].listed].in_list = False
+    per_arm[me.leaving].listed = me.entering
+    per_arm[me.entering].in_list = True

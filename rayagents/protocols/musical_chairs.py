@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from rayagents.plan import Plan, Stage, hop
-from rayagents.protocols.definition import Steps, protocol
-from rayagents.protocols.initialisation import MOST_DRAWS, seek_free_arm
-from rayagents.protocols.story import note
-from rayagents.protocols.team import commit
+from rayagents.toolkit.definition import Steps, protocol
+from rayagents.toolkit.initialisation import MAX_DRAWS, seek_free_arm
+from rayagents.toolkit.story import note
+from rayagents.toolkit.team import commit
 
 
 def _check(explore: int) -> None:
@@ -24,8 +24,8 @@ def musical_chairs(arms: int, rng: np.random.Generator, explore: int = 3000) -> 
     never find one.
     """
     sums, wins = np.zeros(arms), np.zeros(arms, np.int64)
-    for spent in range(0, explore, MOST_DRAWS):
-        pulls = rng.integers(arms, size=min(MOST_DRAWS, explore - spent))
+    for spent in range(0, explore, MAX_DRAWS):
+        pulls = rng.integers(arms, size=min(MAX_DRAWS, explore - spent))
         feedback = yield Plan(Stage.EXPLORE, hop(pulls, len(pulls), listen=True), rewards=True)
         sums += feedback.rewards
         wins += np.bincount(2 * pulls + feedback.collisions, minlength=2 * arms)[::2]

@@ -2,26 +2,9 @@
 
 import numpy as np
 
-from rayagents.plan import Ints
-from rayagents.protocols.definition import Steps, protocol
-from rayagents.protocols.elimination import Judge, Rules, eliminate
-from rayagents.protocols.messages import announce, gather
-from rayagents.protocols.tallies import column_sums
-from rayagents.protocols.team import Team
-
-VERDICT_BITS = 2
-
-
-def through_leader(team: Team, numbers: Ints, width: int, judge: Judge) -> Steps[Ints]:
-    """Only rank 0 ever holds the pooled sums, so it must be the last to leave."""
-    others = yield from gather(team, numbers, width)
-    verdict = None if others is None else judge(numbers + column_sums(others))
-    return (yield from announce(team, verdict, len(numbers), VERDICT_BITS))
-
-
-def leader_rounds(players: int, arms: int, width: int) -> int:
-    return (players - 1) * arms * (width + VERDICT_BITS)
-
+from rayagents.toolkit.definition import Steps, protocol
+from rayagents.toolkit.elimination import Rules, eliminate
+from rayagents.toolkit.pools import leader_rounds, through_leader
 
 RULES = Rules(through_leader, leader_rounds)
 

@@ -5,27 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rayagents.plan import Ints
-from rayagents.protocols.definition import Steps, protocol
-from rayagents.protocols.elimination import Judge, Rules, eliminate
-from rayagents.protocols.messages import broadcast_in_turn
-from rayagents.protocols.tallies import RunningSums, Tally
-from rayagents.protocols.team import Team
-
-
-def all_pairs(team: Team, numbers: Ints, width: int, judge: Judge) -> Steps[Ints]:
-    """Every agent tells every other its numbers, and each judges for itself."""
-    others = yield from broadcast_in_turn(team, numbers, width)
-    return judge(np.concatenate((others[: team.rank], numbers[None], others[team.rank :])))
-
-
-def all_pairs_rounds(players: int, arms: int, width: int) -> int:
-    return players * (players - 1) * arms * width
-
-
-def lowest_ranks_leave(team: Team, accepted: int) -> tuple[int | None, int]:
-    return (team.rank if team.rank < accepted else None), team.rank - accepted
-
+from rayagents.toolkit.definition import Steps, protocol
+from rayagents.toolkit.elimination import Rules, eliminate, lowest_ranks_leave
+from rayagents.toolkit.pools import all_pairs, all_pairs_rounds
+from rayagents.toolkit.tallies import RunningSums, Tally
 
 PAPER = Rules(all_pairs, all_pairs_rounds, tally=RunningSums)
 AUTHORS = replace(

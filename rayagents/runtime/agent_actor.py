@@ -4,7 +4,7 @@ import pickle
 
 import ray
 
-from rayagents.agents.seat import Complaint, Messages, Seat
+from rayagents.agents.batch import AgentBatch, FaultReport, Messages
 
 
 @ray.remote(num_cpus=0)
@@ -12,7 +12,7 @@ class AgentActor:
     """One seat of a table. It is handed no other actor, and hears only from the arm server."""
 
     def sit(self, briefing: bytes) -> None:
-        self._seat = Seat(pickle.loads(briefing))
+        self._seat = AgentBatch(pickle.loads(briefing))
 
-    def answer(self, feedback: Messages) -> Messages | Complaint:
+    def answer(self, feedback: Messages) -> Messages | FaultReport:
         return self._seat.answer(feedback)

@@ -11,25 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from rayagents.catalogue.pickling import pickled
-from rayagents.cell import Cell
+from rayagents.engine.cell import Cell
 from rayagents.plan import Ints
 from rayagents.runtime.events import Event, Games, Notice, Trouble
 from rayagents.runtime.hosts import Finished
-from rayagents.runtime.seating import BATCH_BYTES, CannotSeat, Node, Seating, Shape, seat
-from rayagents.study.forecast import exchanges_every_round, forecast
+from rayagents.runtime.placement import BATCH_BYTES, CannotSeat, Node, Seating, Shape, seat
+from rayagents.sweeps.forecast import exchanges_every_round, forecast
 
 BATCH_SECONDS = 3.0
 SECONDS_PER_AGENT = 0.5
 """On actors a batch is longer, since each exchange calls every agent whatever the batch's size."""
-SHORTEST_BATCH_SHARE = 0.2
-MOST_GAMES = 2000
+MIN_BATCH_SHARE = 0.2
+MAX_GAMES = 2000
 UNTRIED_GAMES = 32
 """In a first batch of a protocol whose cost cannot be foreseen."""
 
 PIECES_AFTER_FAILURE = (1, 4, 8)
 """A batch is played again whole, then in ever smaller pieces, in case one game or its size is
 at fault. A piece that fails after that is given up."""
-MOST_PIECES_LOST = 3
+MAX_PIECES_LOST = 3
 """Of one cell, before the rest of it is given up too."""
 SECONDS_TO_AWAIT_NODES = 300
 """For work that had room until the cluster shrank."""
@@ -43,7 +43,7 @@ class Work:
     runs: Ints
     seconds_per_game: float
     game_bytes: int
-    most_games: int
+    max_games: int
     seating: Seating | None = None
     stranded_since: float | None = None
     retries: deque["Batch"] = field(default_factory=deque)
@@ -66,11 +66,11 @@ class Work:
         assert self.seating
         engine, shape, _ = self.seating
         seconds = max(BATCH_SECONDS, SECONDS_PER_AGENT * shape.agents)
-        seconds = min(seconds, max(fair_seconds, SHORTEST_BATCH_SHARE * seconds))
+        seconds = min(seconds, max(fair_seconds, MIN_BATCH_SHARE * seconds))
         size = math.ceil(seconds / self.seconds_per_game)
         if exchanges_every_round(self.cell, engine):
             size = max(size, UNTRIED_GAMES)  # the calls cost the same for one game as for these
-        size = max(1, min(size, self.most_games, fair_games, BATCH_BYTES // self.game_bytes))
+        size = max(1, min(size, self.max_games, fair_games, BATCH_BYTES // self.game_bytes))
         size = math.ceil(len(self.runs) / math.ceil(len(self.runs) / size))  # leave no stub
         runs, self.runs = self.runs[:size], self.runs[size:]
         return Batch(self, runs.tolist())
@@ -87,8 +87,8 @@ class Backlog:
         self._engine, self._works = engine, []
         for cell, runs in missing:
             foreseen = cell.protocol.traits.theory or cell.protocol.layout
-            most_games = MOST_GAMES if foreseen else UNTRIED_GAMES
-            self._works.append(Work(cell, runs, *forecast(cell), most_games))
+            max_games = MAX_GAMES if foreseen else UNTRIED_GAMES
+            self._works.append(Work(cell, runs, *forecast(cell), max_games))
         self._works.sort(key=lambda work: -work.seconds_per_game)
         self._games = sum(work.waiting for work in self._works)
         self._nodes: Sequence[Node] = ()
@@ -151,10 +151,10 @@ class Backlog:
         work, games = batch.work, len(batch.runs)
         work.seconds_per_game = max(finished.seconds / games, 1e-5)
         work.game_bytes = max(work.game_bytes, 2 * finished.game_bytes)  # agents hold as much again
-        work.most_games = min(MOST_GAMES, max(work.most_games, 8 * games))
+        work.max_games = min(MAX_GAMES, max(work.max_games, 8 * games))
         self.news.append(Games(work.cell, finished.rows))
 
-    def condemn(self, batch: Batch, fault: str) -> None:
+    def drop_protocol(self, batch: Batch, fault: str) -> None:
         """A protocol at fault would be so again: say it once, and drop all its games."""
         if not batch.work.abandoned:
             self._say(Trouble(fault))
@@ -173,7 +173,7 @@ class Backlog:
         else:
             self._say(Trouble(f"Gave up on games of {work.cell} that kept failing with {cause}"))
             work.pieces_lost += 1
-            work.abandoned = work.pieces_lost >= MOST_PIECES_LOST
+            work.abandoned = work.pieces_lost >= MAX_PIECES_LOST
         self._requeue()
 
     def _requeue(self) -> None:

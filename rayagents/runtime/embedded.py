@@ -17,10 +17,10 @@ import ray
 from ray._private import node, ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from rayagents.grant import granted_cpus, granted_memory
+from rayagents.common.resources import available_cpus, available_memory
 
-LARGEST_OBJECT_STORE, SMALLEST_OBJECT_STORE = 2 << 30, 100 << 20
-LONGEST_TEMPORARY_FOLDER = 30
+MAX_OBJECT_STORE, MIN_OBJECT_STORE = 2 << 30, 100 << 20
+MAX_TEMPORARY_FOLDER = 30
 """Ray puts sockets two levels below it, and their paths may have only 107 bytes."""
 
 
@@ -43,10 +43,10 @@ def no_dashboard_process() -> Iterator[None]:
 
 @contextmanager
 def embedded_ray(**options: Any) -> Iterator[None]:
-    memory, token = granted_memory(), secrets.token_hex(32)
-    store = max(SMALLEST_OBJECT_STORE, min(LARGEST_OBJECT_STORE, memory // 10))
+    memory, token = available_memory(), secrets.token_hex(32)
+    store = max(MIN_OBJECT_STORE, min(MAX_OBJECT_STORE, memory // 10))
     parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-    parent = parent if len(parent) + 10 <= LONGEST_TEMPORARY_FOLDER else "/tmp"
+    parent = parent if len(parent) + 10 <= MAX_TEMPORARY_FOLDER else "/tmp"
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory("", "r", parent, True))
         stack.enter_context(loopback_only())
@@ -60,7 +60,7 @@ def embedded_ray(**options: Any) -> Iterator[None]:
         with no_dashboard_process():
             ray.init(
                 address="local",
-                num_cpus=granted_cpus(),
+                num_cpus=available_cpus(),
                 num_gpus=0,
                 object_store_memory=store,
                 include_dashboard=False,

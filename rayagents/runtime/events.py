@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rayagents.cell import Cell
+from rayagents.engine.cell import Cell
 
 
 class Games(NamedTuple):

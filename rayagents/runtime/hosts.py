@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import ray
 
-from rayagents import sources
 from rayagents.catalogue.pickling import pickled
+from rayagents.common import sources
 from rayagents.errors import Failure, ProtocolError
-from rayagents.study.schema import SCHEMA, rows
+from rayagents.results.schema import SCHEMA, rows
 
 SECONDS_BETWEEN_REPORTS = 1.0
 
@@ -47,15 +47,15 @@ class Finished(NamedTuple):
 @ray.remote(num_cpus=0)
 class ArmServerActor:
     def play(self, order: Order, agents: list[Any]) -> Iterator[Any]:
-        from rayagents.match import briefing, load_kernels, play_together
+        from rayagents.engine.match import briefing, load_kernels, play_together
 
         def ask(feedback: dict[int, Any]) -> list[Any]:
             return ray.get([agents[seat].answer.remote(heard) for seat, heard in feedback.items()])
 
         def start(cell: Any) -> Any:
             lockstep = order.engine == "lockstep"
-            briefings = (briefing(cell, order.runs, seat, lockstep) for seat in range(len(agents)))
-            sealed = map(pickled, briefings)
+            configs = (briefing(cell, order.runs, seat, lockstep) for seat in range(len(agents)))
+            sealed = map(pickled, configs)
             seated = [agent.sit.remote(next(sealed)) for agent in agents]
             load_kernels()  # while the agents' processes start
             ray.get(seated)
@@ -66,7 +66,7 @@ class ArmServerActor:
 
 @ray.remote(num_cpus=1, max_retries=0)
 def play_packed(order: Order) -> Iterator[Any]:
-    from rayagents.match import play_here
+    from rayagents.engine.match import play_here
 
     yield from _host(order, lambda cell: play_here(cell, order.runs))
 

@@ -13,14 +13,14 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
-from rayagents.cell import Cell
+from rayagents.engine.cell import Cell
 from rayagents.errors import Failure, ProtocolError
 from rayagents.plan import Ints
 from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import first_line
 from rayagents.runtime.events import Event, Progress
 from rayagents.runtime.hosts import Finished
-from rayagents.runtime.seating import SERVER_BYTES, Shape
+from rayagents.runtime.placement import SERVER_BYTES, Shape
 from rayagents.runtime.slot import Slot, live_nodes
 
 SECONDS_BETWEEN_ROLL_CALLS = 1.0
@@ -40,7 +40,7 @@ class Scheduler:
         try:
             while True:
                 if time.monotonic() > roll_call:
-                    self._call_roll()
+                    self._refresh_nodes()
                     roll_call = time.monotonic() + SECONDS_BETWEEN_ROLL_CALLS
                 self._dispatch()  # before the caller spends time on the news
                 self._reserve()
@@ -54,7 +54,7 @@ class Scheduler:
             for slot in self._slots:
                 slot.close()
 
-    def _call_roll(self) -> None:
+    def _refresh_nodes(self) -> None:
         """A task on a node that is cut off hangs for minutes after Ray has given the node up."""
         nodes = live_nodes()
         for slot in list(self._slots):
@@ -128,7 +128,7 @@ class Scheduler:
             self._backlog.finish(batch, message)
             slot.batch = None
         elif isinstance(message, ProtocolError):
-            self._backlog.condemn(batch, str(message))
+            self._backlog.drop_protocol(batch, str(message))
             slot.batch = None
         elif isinstance(message, Failure):
             raise message

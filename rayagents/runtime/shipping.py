@@ -12,7 +12,7 @@ from typing import Any
 import ray
 from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
 
-from rayagents.sources import PACKAGE
+from rayagents.common.sources import PACKAGE
 
 OWN_JOB = {"started_by": "rayagents"}
 """The metadata of a Ray job that we started, and whose workers so have our code already."""

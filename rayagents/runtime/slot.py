@@ -7,11 +7,11 @@ import ray
 from ray.util.placement_group import placement_group, placement_group_table, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from rayagents import sources
+from rayagents.common import sources
 from rayagents.runtime.agent_actor import AgentActor
 from rayagents.runtime.backlog import Batch
 from rayagents.runtime.hosts import ArmServerActor, Order, play_packed
-from rayagents.runtime.seating import Node, Shape
+from rayagents.runtime.placement import Node, Shape
 from rayagents.runtime.shipping import runtime_env_for_callers_ray
 
 

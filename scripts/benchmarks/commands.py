@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import rayagents
 from benchmarks.measuring import RAYAGENTS, Figure, run, with_peak_memory
-from rayagents.study.store import Store, locked
+from rayagents.results.store import Store, locked
 
 BARE_RAY = """
 import ray

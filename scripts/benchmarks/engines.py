@@ -23,14 +23,14 @@ from benchmarks.measuring import (
     played_here,
     with_peak_memory,
 )
-from rayagents.cell import Cell
+from rayagents.engine.cell import Cell
 from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import connected
 from rayagents.runtime.hosts import Finished, Order
-from rayagents.runtime.seating import seat
+from rayagents.runtime.placement import seat
 from rayagents.runtime.slot import Slot, live_nodes
-from rayagents.study.settings import read_settings
-from rayagents.sweeping.command import run_sweep
+from rayagents.settings.table import read_settings
+from rayagents.sweeps.command import run_sweep
 
 sys.path.append(str(Path(__file__).parents[2] / "cluster"))
 from local import local_cluster

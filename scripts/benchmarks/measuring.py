@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rayagents.cell import Cell
-from rayagents.match import finish, play_here
+from rayagents.common.formatting import number
+from rayagents.engine.cell import Cell
+from rayagents.engine.match import finish, play_here
+from rayagents.results.schema import rows
 from rayagents.runtime.events import Games, Trouble
 from rayagents.runtime.scheduler import Scheduler
-from rayagents.study.grid import span
-from rayagents.study.schema import rows
-from rayagents.study.settings import read_settings
-from rayagents.wording import number
+from rayagents.settings.table import read_settings
+from rayagents.sweeps.grid import span
 
 AUTHORS_GAME = {"players": 6, "arms": 9, "horizon": 5e5, "means": "linear:0.9,0.89"}
 RAYAGENTS = [sys.executable, "-m", "rayagents"]

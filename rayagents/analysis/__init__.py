@@ -1,0 +1,1 @@
+"""What stored games add up to: summaries, fits and theory. It needs neither Ray nor Numba."""

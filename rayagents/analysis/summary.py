@@ -1,0 +1,164 @@
+"""What the games of each cell add up to. Cells with different settings are never mixed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import stdtrit
+
+from rayagents.errors import unknown
+from rayagents.game.outcome import Status
+from rayagents.plan import Floats, Ints
+from rayagents.results.schema import MEASURES, SETTINGS
+
+SIZES = ("players", "arms")
+MAX_CUT_SHORT = 0.1
+"""The share of a cell's games that the horizon may cut short before its costs mislead a fit."""
+
+
+class Estimate(NamedTuple):
+    """A mean and its 95% interval, whose ends are NaN if there is too little data for one."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def estimates(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of each column, and the ends of its interval by Student's t."""
+    shifted = values - values[0]  # so that equal values give exactly that value
+    means, half = values[0] + shifted.mean(axis=0), np.nan
+    if len(values) > 1:
+        half = stdtrit(len(values) - 1, 0.975) * shifted.std(axis=0, ddof=1) / np.sqrt(len(values))
+    return means, means - half, means + half
+
+
+def estimate(values: Floats) -> Estimate:
+    return Estimate(*map(float, estimates(values if len(values) else np.array([np.nan]))))
+
+
+class _Columns(dict[str, Any]):
+    """A table's columns as arrays, converted once for all its cells."""
+
+    def __init__(self, games: pa.Table):
+        self.games = games
+
+    def __missing__(self, name: str) -> Any:
+        if name not in self.games.column_names:
+            raise unknown("column", name, self.games.column_names)
+        self[name] = self.games[name].to_numpy()
+        return self[name]
+
+
+@dataclass(frozen=True, eq=False)
+class CellGames:
+    """The games of one cell, in the order of their runs."""
+
+    settings: dict[str, Any]
+    rows: Ints
+    _columns: _Columns
+    _estimates: dict[str, Estimate] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: str) -> Any:
+        return self._columns[column][self.rows]
+
+    def nested(self, column: str, most: int | None = None) -> pa.Array:
+        """A column of lists, in no set order, for the first `most` games or all that have them."""
+        rows, first, pieces = self.rows[:most], 0, []
+        # `take` on the whole column would first copy all of it into one array.
+        for chunk in self._columns.games[column].chunks:
+            pieces.append(chunk.take(rows[(rows >= first) & (rows < first + len(chunk))] - first))
+            first += len(chunk)
+        return pa.concat_arrays(pieces).drop_null()
+
+    @property
+    def family(self) -> dict[str, Any]:
+        """Its settings but for the players and arms."""
+        return {name: value for name, value in self.settings.items() if name not in SIZES}
+
+    def values(self, measure: str) -> Floats:
+        """A measure's values, without the nulls."""
+        values = self[measure].astype(np.float64)
+        return values[~np.isnan(values)]
+
+    def estimate(self, measure: str) -> Estimate:
+        if measure not in self._estimates:
+            self._estimates[measure] = estimate(self.values(measure))
+        return self._estimates[measure]
+
+    @cached_property
+    def counts(self) -> dict[Status, int]:
+        statuses = self["status"]
+        return {status: int(np.count_nonzero(statuses == status.value)) for status in Status}
+
+    @cached_property
+    def cut_short(self) -> int:
+        """How many games the horizon ended before they could commit, and so finish talking."""
+        unfinished = np.isnan(self["commit_round"].astype(np.float64))
+        return int(np.count_nonzero(unfinished & (self["status"] != Status.NEVER_COMMITS.value)))
+
+    @property
+    def talk_over_learning(self) -> float:
+        """Communication regret as a multiple of exploration regret."""
+        learning = self.estimate("explore_regret").mean
+        return self.estimate("comm_regret").mean / learning if learning > 0 else np.nan
+
+    @property
+    def unfit(self) -> str | None:
+        """Why the cell's costs say nothing of a growth law, if they do not."""
+        if self.settings["players"] == self.settings["arms"]:
+            return "M = K"
+        return "cut short" if self.cut_short > MAX_CUT_SHORT * len(self) else None
+
+
+def split_into_cells(games: pa.Table, protocols: Sequence[str] = ()) -> list[CellGames]:
+    """The cells of a table. First come `protocols`, or else SIC-MMAB, as the baseline."""
+    index = games.select(SETTINGS).append_column("row", pa.array(np.arange(len(games))))
+    groups = index.group_by(SETTINGS, use_threads=False).aggregate([("row", "list")])
+    columns, cells = _Columns(games), []
+    for settings, listed in zip(
+        groups.select(SETTINGS).to_pylist(), groups["row_list"], strict=True
+    ):
+        rows = listed.values.to_numpy()
+        each_run_once = np.unique(columns["run"][rows], return_index=True)[1]
+        cells.append(CellGames(settings, rows[each_run_once], columns))
+
+    places = {name: place for place, name in enumerate(protocols or ["sic-mmab"])}
+    order = ("protocol", "protocol_version", "means", "rewards", "order", "seed", "horizon", *SIZES)
+    return sorted(
+        cells,
+        key=lambda cell: (
+            places.get(cell.settings["protocol"], len(places)),
+            *(cell.settings[name] for name in order),
+        ),
+    )
+
+
+def varied_settings(cells: Sequence[CellGames]) -> list[str]:
+    """The settings that differ between cells. A version counts only where one protocol has two."""
+    varied = [name for name in SETTINGS if len({cell.settings[name] for cell in cells}) > 1]
+    versions = {(cell.settings["protocol"], cell.settings["protocol_version"]) for cell in cells}
+    if len(versions) == len(dict(versions)):
+        return [name for name in varied if name != "protocol_version"]
+    return varied
+
+
+def summary_rows(cells: Sequence[CellGames]) -> list[dict[str, Any]]:
+    """A row for each cell: the rows of summary.csv."""
+    rows = []
+    for cell in cells:
+        row = {**cell.settings, "runs": len(cell)}
+        row |= {status.value: count / len(cell) for status, count in cell.counts.items()}
+        row["cut_short"] = cell.cut_short / len(cell)
+        for measure in ("commit_round", *MEASURES):
+            values = cell.values(measure)
+            row |= {f"{measure}_{end}": v for end, v in estimate(values)._asdict().items()}
+            row[f"{measure}_median"] = float(np.median(values)) if len(values) else np.nan
+        rows.append(row)
+    return rows

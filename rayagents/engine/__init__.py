@@ -1,0 +1,1 @@
+"""Playing games: agents against the arm server, in this process or on a worker."""

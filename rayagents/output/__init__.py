@@ -1,0 +1,1 @@
+"""What people read: the report on many games, and the trace of one."""

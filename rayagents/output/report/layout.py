@@ -1,0 +1,133 @@
+"""Which figures the page has, and laying each out from the panels that have something to show."""
+
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from rayagents import figures
+from rayagents.analysis.study import Study
+from rayagents.common.formatting import MEASURE_NAMES
+from rayagents.figures.slices import swept_options
+
+Panel = Callable[[Axes, Study], None]
+
+PANEL_WIDTH, PANEL_HEIGHT, LINE_HEIGHT = 5.6, 3.7, 0.21
+DOTS_PER_INCH = 150
+MAX_HEAT_MAPS = 2
+
+
+class FigureSpec(NamedTuple):
+    section: str
+    name: str
+    caption: str
+    panels: list[Panel]
+
+
+def figure_specs(study: Study) -> Iterator[FigureSpec]:
+    for measure, title in MEASURE_NAMES.items():
+        panels: list[Panel] = [
+            partial(figures.growth, measure=measure, against=size) for size in ("players", "arms")
+        ]
+        caption = f"{title.capitalize()} against the size of the game, with 95% intervals."
+        caption += " A noise-free line may lie under its measurement." * (measure == "comm_rounds")
+        yield FigureSpec("growth", measure.replace("_", "-"), caption, panels)
+    protocols = list(dict.fromkeys(cell.settings["protocol"] for cell in study.cells))
+    maps: list[Panel] = [partial(figures.heat_map, protocol=p) for p in protocols[:MAX_HEAT_MAPS]]
+    yield FigureSpec("growth", "heat-map", "Mean communication rounds over M and K.", maps)
+
+    yield FigureSpec(
+        "theory",
+        "theory",
+        "The noise-free line is what exact estimates would cost. The upper bound holds while every "
+        "estimate is within its radius. The lower bound is asymptotic, so games may fall below it.",
+        [figures.rounds_and_theory, figures.regret_and_theory],
+    )
+    yield FigureSpec(
+        "theory", "etc", "Explore-then-commit against its theory.", [figures.etc_and_theory]
+    )
+
+    yield FigureSpec("regret", "stages", "Regret by stage.", [figures.regret_by_stage])
+    yield FigureSpec(
+        "regret",
+        "overtaking",
+        "Above the line, communication costs more regret than exploration.",
+        [partial(figures.overtaking, against=size) for size in ("players", "arms")],
+    )
+    yield FigureSpec(
+        "regret",
+        "regret-over-time",
+        "Mean regret over time, in its 95% band, on logarithmic axes and, while it grows, linear.",
+        [partial(figures.regret_over_time, logarithmic=log) for log in (True, False)],
+    )
+    yield FigureSpec(
+        "regret",
+        "phases",
+        "Agents and arms still active in each phase, on average.",
+        [partial(figures.active_by_phase, what=what) for what in ("players", "arms")],
+    )
+
+    others = [
+        name for name in ("horizon", "means", "rewards", "order", "seed") if name in study.varied
+    ]
+    for axis in [*others, *swept_options(study)]:
+        panels = [
+            partial(figures.growth, measure=m, against=axis) for m in ("comm_rounds", "regret")
+        ]
+        name = "".join(letter if letter.isalnum() else "-" for letter in axis)
+        what = f"the {axis}" if axis in others else f"the option {axis}"
+        yield FigureSpec("settings", f"by-{name}", f"Cost against {what}.", panels)
+
+    sides: list[Panel] = [
+        partial(figures.side_by_side, measure=m) for m in ("regret", "comm_rounds")
+    ]
+    yield FigureSpec("protocols", "protocols", "Protocols on the same games.", sides)
+    yield FigureSpec(
+        "failures", "statuses", "How the games of each cell ended.", [figures.statuses]
+    )
+
+
+def lay_out(spec: FigureSpec, study: Study) -> Figure | None:
+    figure, drawn = Figure(layout=ConstrainedLayoutEngine(wspace=0.06), dpi=DOTS_PER_INCH), []
+    for panel in spec.panels:
+        ax = figure.add_subplot()
+        try:
+            panel(ax, study)
+            drawn.append(ax)
+        except figures.NothingToDraw:
+            ax.remove()
+    if not drawn:
+        return None
+    grid = figure.add_gridspec(1, len(drawn))
+    for column, ax in enumerate(drawn):
+        ax.set_subplotspec(grid[column])
+    widths, heights = zip(*map(_size, drawn), strict=True)
+    figure.set_size_inches(sum(widths), max(heights))
+    return figure
+
+
+def _size(ax: Axes) -> tuple[float, float]:
+    """In inches, with room for rows that are named and for the legend."""
+    width, height = PANEL_WIDTH, PANEL_HEIGHT
+    if not ax.get_ylabel():
+        names = [label.get_text().splitlines() for label in ax.get_yticklabels()]
+        width += 0.065 * max(len(line) for name in names for line in name)
+        height = 1.1 + len(names) * (0.1 + 0.16 * max(map(len, names)))
+    if legend := ax.get_legend():
+        height += legend.get_window_extent().height / DOTS_PER_INCH
+    return width, height + LINE_HEIGHT * len(ax.get_title("left").splitlines())
+
+
+def render(figure: Figure) -> dict[str, bytes]:
+    """As PNG and as PDF. The layout is solved once for both."""
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    figure.set_layout_engine(None)
+    files = {}
+    for suffix, options in (("png", {}), ("pdf", {"metadata": {"CreationDate": None}})):
+        figure.savefig(buffer := io.BytesIO(), format=suffix, **options)  # type: ignore[arg-type]
+        files[suffix] = buffer.getvalue()
+    return files

@@ -1,0 +1,77 @@
+"""Drawing who pulled what."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
+
+from rayagents.errors import BadInput
+from rayagents.figures import style
+from rayagents.output.trace.replay import Timeline
+from rayagents.plan import Ints
+
+MAX_NAMED_AGENTS = 12
+
+
+def collided(pulls: Ints) -> NDArray[np.bool_]:
+    places = pulls + np.arange(len(pulls))[:, None] * (pulls.max() + 1)
+    _, place, crowds = np.unique(places, return_inverse=True, return_counts=True)
+    return crowds[place.reshape(pulls.shape)] > 1
+
+
+def draw_timeline(ax: Axes, timeline: Timeline) -> None:
+    """A line for each agent, a box for each collision, and a band of colour for the stage."""
+    first, pulls, _ = timeline
+    rounds, players = np.arange(len(pulls)), pulls.shape[1]
+    entries: style.Entries = []
+    for agent in range(players):
+        lane = (agent - (players - 1) / 2) * 0.5 / players
+        look: dict[str, Any] = style.look(agent) | {"markersize": min(6, 350 / len(pulls))}
+        ax.plot(
+            rounds, pulls[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
+        )
+        ax.plot(rounds, pulls[:, agent] + lane, linewidth=0, **look)
+        if players <= MAX_NAMED_AGENTS:
+            entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
+    when, who = np.nonzero(collided(pulls))
+    when, where = np.unique([when, pulls[when, who]], axis=1)
+    box: dict[str, Any] = {"facecolor": "#dddddd", "edgecolor": "black", "linewidth": 0.7}
+    corners = np.array([(-0.45, -0.4), (0.45, -0.4), (0.45, 0.4), (-0.45, 0.4)])
+    ax.add_collection(
+        PolyCollection(list(np.column_stack([when, where])[:, None] + corners), **box)
+    )
+    entries.append((Patch(**box), "collision"))
+
+    painted = {}
+    for stage, start, end in timeline.stretches():
+        name = stage.name.lower()
+        tint = to_rgba(style.STAGE_COLOURS[name], 0.45)  # paler than any agent
+        ax.axvspan(start - 0.5, end - 0.5, 0.96, 1, color=tint, linewidth=0)
+        painted[style.STAGE_NAMES[name]] = tint
+    entries += [(Patch(color=tint, linewidth=0), name) for name, tint in painted.items()]
+
+    low, high = int(pulls.min()), int(pulls.max())
+    ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    ax.yaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda offset, _: f"{first + int(offset):,}"))
+    style.label_axes(ax, "", entries, "round", "arm", legend_width=190)
+
+
+def save_timeline(timeline: Timeline, title: str, path: Path) -> None:
+    figure = Figure(figsize=(12, 4.6), layout="constrained", dpi=150)
+    ax = figure.add_subplot()
+    draw_timeline(ax, timeline)
+    ax.set_title(style.literal(title), loc="left", fontsize="medium")
+    try:
+        figure.savefig(path)
+    except OSError as error:
+        raise BadInput(f"Cannot write the timeline to {path}: {error.strerror}.") from None

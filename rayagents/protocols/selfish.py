@@ -1,0 +1,15 @@
+"""Selfish: a single-agent policy that takes no notice of the others."""
+
+from typing import Any
+
+import numpy as np
+
+from rayagents.toolkit.indices import learn_and_rank
+from rayagents.toolkit.top_m import index_policy
+
+
+@index_policy()
+def selfish(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
+    """Play the highest index as if alone, taking a collision for a reward of 0."""
+    learn_and_rank(me, per_arm, rng)
+    return per_arm[0].ranked

@@ -1,0 +1,1 @@
+"""The results folder: its schema, and reading, writing and migrating it."""

@@ -1,0 +1,40 @@
+"""The steps that the built-in protocols are made of, for writing others.
+
+docs/writing-a-protocol.md has a tutorial, and a table of all these names.
+"""
+
+from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, hold, hop, signal
+from rayagents.toolkit.definition import Steps, protocol
+from rayagents.toolkit.elimination import (
+    ACCEPT,
+    REJECT,
+    UNDECIDED,
+    Rules,
+    decide,
+    eliminate,
+    highest_ranks_leave,
+    lowest_ranks_leave,
+)
+from rayagents.toolkit.initialisation import (
+    chair_rounds,
+    estimate_m,
+    initialise,
+    musical_chairs,
+    seek_free_arm,
+)
+from rayagents.toolkit.messages import announce, broadcast_in_turn, decode, encode, gather, swap
+from rayagents.toolkit.policies import policy, uniform_below
+from rayagents.toolkit.pools import all_pairs, all_reduce, through_leader, tournament
+from rayagents.toolkit.story import note
+from rayagents.toolkit.tallies import Changes, RunningSums, Tally, quantize
+from rayagents.toolkit.team import Team, commit, explore, give_up
+
+__all__ = [
+    "ACCEPT", "FOREVER", "REJECT", "UNDECIDED", "Changes", "Feedback", "Moves", "Plan", "Rules",
+    "RunningSums", "Stage", "Steps", "Tally", "Team", "all_pairs", "all_reduce", "announce",
+    "broadcast_in_turn", "chair_rounds", "commit", "decide", "decode", "eliminate", "encode",
+    "estimate_m", "explore", "gather", "give_up", "highest_ranks_leave", "hold", "hop", "initialise",
+    "lowest_ranks_leave", "musical_chairs",
+    "note", "policy", "protocol", "quantize", "seek_free_arm", "signal", "swap", "through_leader",
+    "tournament", "uniform_below",
+]  # fmt: skip

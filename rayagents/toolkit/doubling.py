@@ -1,0 +1,29 @@
+"""The doubling trick: play a protocol that needs the horizon, without knowing it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+from rayagents.toolkit.definition import Steps
+from rayagents.toolkit.story import note
+
+SCHEDULES: dict[str, Callable[[int], int]] = {
+    "geometric": lambda restart: 2**restart,
+    "exponential": lambda restart: 200 * 2 ** (2**restart - 1),
+}
+
+
+def restarting(start: Callable[[int], Steps[None]], schedule: str) -> Steps[None]:
+    """Play `start(horizon)` for `horizon` rounds, from nothing, for each horizon in turn."""
+    for restart in count():
+        left = SCHEDULES[schedule](restart)
+        note("starts afresh, for a horizon of {}", left)
+        script = start(left)
+        plan = next(script)
+        while True:
+            feedback = yield replace(
+                plan, restart=restart, limit=min(plan.limit, left), part_of=plan.commitment
+            )
+            if not (left := left - feedback.rounds):
+                break
+            plan = script.send(feedback)

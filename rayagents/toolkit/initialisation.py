@@ -1,0 +1,67 @@
+"""How agents that know nothing of each other come to distinct ranks, and learn their number."""
+
+import math
+
+import numpy as np
+
+from rayagents.plan import FOREVER, Ints, Plan, Stage, hold, hop
+from rayagents.toolkit.definition import Steps
+from rayagents.toolkit.story import note
+from rayagents.toolkit.team import Team
+
+FIRST_DRAWS, MAX_DRAWS, HOPELESS = 32, 1 << 16, 1 << 20
+
+
+def chair_rounds(arms: int, horizon: int) -> int:
+    """⌈K ln T⌉ rounds leave someone unseated with probability at most M/T."""
+    return max(1, math.ceil(arms * math.log(horizon)))
+
+
+def initialise(arms: int, rounds: int, rng: np.random.Generator) -> Steps[tuple[int, Team]]:
+    """MusicalChairs for `rounds` rounds, then Estimate_M. Returns the chair and the team."""
+    chair = yield from musical_chairs(arms, rounds, rng)
+    rank, players = yield from estimate_m(chair, arms)
+    return chair, Team(rank, players, np.arange(arms))
+
+
+def musical_chairs(arms: int, rounds: int, rng: np.random.Generator) -> Steps[int]:
+    """Pull uniformly until alone, then stay. An agent that is never alone keeps its last arm."""
+    chair, spent = yield from seek_free_arm(np.arange(arms), rng, rounds)
+    note("takes chair {} on try {}", chair, spent)
+    if spent < rounds:
+        yield Plan(Stage.INIT, hold(chair, rounds - spent))
+    return chair
+
+
+def seek_free_arm(
+    choices: Ints, rng: np.random.Generator, rounds: int = FOREVER
+) -> Steps[tuple[int, int]]:
+    """Draw among `choices` until alone or out of rounds. Returns the last arm and rounds spent.
+
+    After a million draws in vain, no choice is free (the chance that one is, is below e^−256).
+    The agent then takes them in turn, which loses the same on average and costs nothing to play.
+    """
+    spent = 0
+    while spent < HOPELESS:
+        draws = min(max(spent, FIRST_DRAWS), MAX_DRAWS, rounds - spent)
+        pulls = choices[rng.integers(len(choices), size=draws)]
+        feedback = yield Plan(Stage.INIT, hop(pulls, draws, listen=True), until_alone=True)
+        spent += feedback.rounds
+        if spent == rounds or not feedback.collisions[-1]:
+            return int(pulls[feedback.rounds - 1]), spent
+    feedback = yield Plan(Stage.INIT, hop(choices, rounds - spent), until_alone=True)
+    return int(choices[(feedback.rounds - 1) % len(choices)]), spent + feedback.rounds
+
+
+def estimate_m(chair: int, arms: int) -> Steps[tuple[int, int]]:
+    """Wait on the k-th chair for 2k rounds, then hop: each pair of agents meets exactly once.
+
+    Those met while waiting have lower chairs. Returns the agent's rank and the team's size.
+    """
+    wait = 2 * (chair + 1)
+    tour = hop(np.arange(arms), 2 * arms - wait, start=chair + 1, listen=True)
+    feedback = yield Plan(Stage.INIT, hold(chair, wait, listen=True) + tour)
+    met = feedback.collisions
+    rank, players = int(np.count_nonzero(met[:wait])), 1 + int(np.count_nonzero(met))
+    note("counts {} agents, and has rank {}", players, rank)
+    return rank, players

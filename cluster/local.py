@@ -11,17 +11,20 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import click
 import psutil
-from ray._common.utils import get_ray_address_file
 from ray.cluster_utils import Cluster
 
 from rayagents.common.resources import available_memory
-from rayagents.runtime.embedded import forget_token, loopback_only, no_dashboard_process
+from rayagents.runtime.discovery import address_file
+from rayagents.runtime.ray_private import (
+    forget_token,
+    loopback_only,
+    no_dashboard_process,
+)
 
 
 class LocalCluster:
@@ -65,7 +68,7 @@ class LocalCluster:
 @contextmanager
 def local_cluster() -> Iterator[LocalCluster]:
     """While it runs, `--address auto` finds it. Afterwards that finds what it found before."""
-    record = Path(get_ray_address_file(None))
+    record = address_file()
     earlier = record.read_text() if record.exists() else None
     forget_token()
     cluster = LocalCluster()

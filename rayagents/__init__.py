@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rayagents.common import sources as _sources  # noqa: F401 (reads them before any edit)
 from rayagents.errors import BadInput, Failure, ProtocolError
 
 if TYPE_CHECKING:

@@ -5,15 +5,13 @@ from typing import Any
 import pyarrow as pa
 
 from rayagents.common.numbers import whole_number
-from rayagents.common.resources import available_memory
-from rayagents.errors import BadInput, unknown
-from rayagents.results.parts import grid_games
-from rayagents.results.schema import rows
-from rayagents.settings.table import BY_LETTER, READERS, read_settings
+from rayagents.results.rows import rows
+from rayagents.settings.reading import read_settings
+from rayagents.settings.table import ONE_GAME
 from rayagents.sweeps.command import run_sweep
 from rayagents.sweeps.grid import only_cell
 
-SWEEP_ONLY = ("runs", "engine", "address", "out", "dry_run", "no_report")
+OWN_OPTIONS = "A protocol's own options go in its spec, as in 'etc:m=10'."
 
 
 def play(protocol: Any = None, *, run: int = 0, **options: Any) -> dict[str, Any]:
@@ -22,12 +20,7 @@ def play(protocol: Any = None, *, run: int = 0, **options: Any) -> dict[str, Any
     >>> play("sic-mmab", players=4, arms=9)["status"]
     'committed'
     """
-    if misplaced := [name for name in SWEEP_ONLY if name in options]:
-        raise BadInput(f"{misplaced[0]} is an option of sweep; play takes the game's, and run.")
-    for name in options.keys() - {*READERS, *BY_LETTER, "config"}:
-        error = unknown("option", name, {*READERS, "run"} - {*SWEEP_ONLY})
-        raise BadInput(f"{error} A protocol's own options go in its spec, as in 'etc:m=10'.")
-    cell = only_cell(read_settings({"protocol": protocol, **options}), available_memory())
+    cell = only_cell(read_settings({"protocol": protocol, **options}, ONE_GAME, OWN_OPTIONS))
     runs = [whole_number(run, "run", least=0)]
     from rayagents.engine.match import finish, play_here
 
@@ -39,5 +32,5 @@ def sweep(protocol: Any = None, **options: Any) -> pa.Table:
 
     If some cannot be played, the rest are saved and `Failure` is raised.
     """
-    settings = read_settings({"protocol": protocol, **options})
-    return grid_games(settings.out, run_sweep(settings, summary=False), settings.runs)
+    settings = read_settings({"protocol": protocol, **options}, hint=OWN_OPTIONS)
+    return run_sweep(settings, for_python=True)

@@ -4,67 +4,44 @@ import io
 import re
 import shlex
 import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NoReturn
 
 import click
 
 from rayagents import __version__
-from rayagents.common.formatting import LETTERS
+from rayagents.common.files import read_path
+from rayagents.common.numbers import whole_number
+from rayagents.common.signals import interruptible
 from rayagents.errors import BadInput, Failure
-
-# Values stay text here. One reader, in study/settings.py, serves flags, config files and Python.
-_OPTIONS: dict[str, tuple[str, str, str | None]] = {
-    "players": ("LIST", "Numbers of agents.", "2,4,8,16; 1 for a single-agent protocol"),
-    "arms": ("LIST", "Numbers of arms; 2M is twice the players.", "20,40,80"),
-    "horizon": ("LIST", "Rounds in a game, as 1e8 or 100_000.", "1e8"),
-    "runs": ("N", "Games in each cell.", "20"),
-    "seed": ("N", "The root seed.", "0"),
-    "protocol": (
-        "SPEC",
-        "NAME, FILE.py:NAME or MODULE:NAME, then any :key=value,key=value. Repeat it to compare.",
-        "sic-mmab",
-    ),
-    "means": (
-        "SPEC",
-        "gap:D, linear:FIRST,LAST, uniform, or a list such as 0.9,0.5,0.1. Repeatable.",
-        "gap:0.1",
-    ),
-    "order": ("ORDER", "Of the arms: shuffled for each run, or given.", "shuffled"),
-    "rewards": (
-        "SPEC",
-        "bernoulli, constant, binomial:N or gaussian:SIGMA. Repeatable.",
-        "bernoulli",
-    ),
-    "engine": ("ENGINE", "auto, actors, packed or lockstep. It never changes a result.", "auto"),
-    "address": (
-        "ADDRESS",
-        "A Ray cluster: auto or HOST:PORT.",
-        "RAY_ADDRESS, else an embedded Ray",
-    ),
-    "out": ("DIR", "The results folder.", "results"),
-    "config": ("FILE", "A TOML file with these names as keys; flags override it.", None),
-}
-_REPEATABLE = (*LETTERS, "protocol", "means", "rewards")
-_GAME = [*LETTERS, "seed", "protocol", "means", "order", "rewards", "config"]
+from rayagents.settings.reading import flag, read_options, read_settings
+from rayagents.settings.table import ALL_SETTINGS, FILTERS, ONE_GAME
 
 Command = Callable[..., None]
 
 
-def _with_options(
-    names: Sequence[str], defaults: Sequence[str] = ()
+def _with_settings(
+    names: Collection[str], defaults: Collection[str] = ()
 ) -> Callable[[Command], Command]:
+    """Values stay text here, as one reader serves flags, config files and Python."""
+
     def decorate(command: Command) -> Command:
-        for name in reversed(names):
-            metavar, text, default = _OPTIONS[name]
+        config = "A TOML file with these names as keys; flags override it."
+        command = click.option("--config", metavar="FILE", help=config)(command)
+        for name in reversed(list(names)):
+            entry = ALL_SETTINGS[name]
+            text = f"{entry.help} Repeatable." if entry.metavar == "SPEC" else entry.help
+            if name in defaults and entry.metavar:
+                text += f"  [default: {entry.default or ''}{entry.default_note}]"
             command = click.option(
-                f"--{name}",
-                *([f"-{LETTERS[name]}"] if name in LETTERS else []),
-                metavar=metavar,
-                multiple=name in _REPEATABLE,
+                flag(name),
+                *([f"-{entry.letter}"] if entry.letter else []),
+                metavar=entry.metavar,
+                is_flag=not entry.metavar or None,
+                default=None,
+                multiple=bool(entry.split),
                 callback=lambda _context, _option, value: None if value == () else value,
-                help=f"{text}  [default: {default}]" if default and name in defaults else text,
+                help=text,
             )(command)
         return command
 
@@ -78,56 +55,54 @@ def commands() -> None:
 
 
 @commands.command()
-@_with_options(list(_OPTIONS), defaults=list(_OPTIONS))
-@click.option("--dry-run", is_flag=True, default=None, help="List the work, and stop.")
-@click.option("--no-report", is_flag=True, default=None, help="Collect games without drawing.")
+@_with_settings(ALL_SETTINGS, defaults=ALL_SETTINGS)
 def sweep(**options: Any) -> None:
     """Play a grid of games, and report on it.
 
     Lists take commas, as in -M 2,4,8. To resume or top up a sweep, repeat it.
     """
-    from rayagents.settings.table import read_settings
-
     settings = read_settings(options)
     from rayagents.sweeps.command import run_sweep
     from rayagents.sweeps.missing import GamesMissing
 
     try:
-        run_sweep(settings, summary=True)
+        run_sweep(settings, for_python=False)
     except GamesMissing as failure:  # the reasons were given as they arose
         raise Failure(failure.listing) from None
 
 
 @commands.command()
-@click.argument("folder", metavar="DIR", type=Path, default="results")
-@_with_options([*_GAME[:3], "runs", *_GAME[3:]])
-@click.option("--out", metavar="DIR", type=Path, help="Write here, and keep the folder's report.")
-def report(folder: Path, out: Path | None, **options: Any) -> None:
+@click.argument("folder", metavar="DIR", default="results")
+@_with_settings(FILTERS)
+@click.option("--out", metavar="DIR", help="Write here, and keep the folder's report.")
+def report(folder: str, out: str | None, **options: Any) -> None:
     """Report on the games in a folder, with no Ray.
 
     It covers them all, or those that match the options.
     """
+    filters, source = read_options(options, FILTERS), read_path(folder, "DIR")
+    target = source if out is None else read_path(out, "--out")
     from rayagents.output.report.command import Request, present
     from rayagents.results.selection import select_games
-    from rayagents.settings.table import merge_options
 
-    folder, command = folder.expanduser(), ["rayagents", *click.get_current_context().obj]
-    games = select_games(folder, merge_options(options))
-    present(games, (), True, Request(folder, (out or folder).expanduser(), shlex.join(command)))
+    command = shlex.join(["rayagents", *click.get_current_context().obj])
+    present(select_games(source, filters), (), Request(source, target, command), summary=True)
 
 
 @commands.command()
 @click.argument("stored", metavar="[DIR GAME_ID]", nargs=-1)
-@_with_options(_GAME, defaults=_GAME[2:])
+@_with_settings(ONE_GAME, defaults=set(ONE_GAME) - {"players", "arms"})
 @click.option("--run", metavar="N", help="Which game of the cell.  [default: 0]")
 @click.option("--rounds", metavar="FROM:TO", help="For the timeline.  [default: the first message]")
-@click.option("--figure", type=Path, default="trace.png", show_default=True, help="The timeline.")
+@click.option(
+    "--figure", metavar="FILE", default="trace.png", show_default=True, help="The timeline."
+)
 @click.option("--all", "in_full", is_flag=True, help="List every message, whole.")
 def trace(
     stored: Sequence[str],
     run: str | None,
     rounds: str | None,
-    figure: Path,
+    figure: str,
     in_full: bool,
     **options: Any,
 ) -> None:
@@ -135,31 +110,27 @@ def trace(
 
     Name a stored game by its folder and id, or any game by its options, as in -M 2 -K 3.
     """
-    from rayagents.common.numbers import whole_number
-    from rayagents.common.resources import available_memory
     from rayagents.output.trace import command
-    from rayagents.settings.table import read_settings
     from rayagents.sweeps.grid import only_cell
 
     if not stored:
-        cell, row = only_cell(read_settings(options), available_memory()), None
+        cell, row = only_cell(read_settings(options, ONE_GAME)), None
         number = whole_number(run or 0, "--run", least=0)
     elif len(stored) != 2 or run or any(v for name, v in options.items() if name != "protocol"):
         raise BadInput("Give either a folder and a game_id, or the options of a game.")
     else:
-        cell, row = command.stored_game(
-            Path(stored[0]).expanduser(), stored[1], options["protocol"]
-        )
+        cell, row = command.stored_game(read_path(stored[0], "DIR"), stored[1], options["protocol"])
         number = row["run"]
-    command.trace(cell, number, row, rounds, figure.expanduser(), in_full)
+    command.trace(cell, number, row, rounds, read_path(figure, "--figure", "file"), in_full)
 
 
 @commands.command()
 def protocols() -> None:
     """List the built-in protocols, with their options, assumptions and sources."""
     from rayagents.catalogue.listing import listing
+    from rayagents.common.terminal import say
 
-    click.echo(listing())
+    say(listing())
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -167,13 +138,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every locale can write ∝
     try:
-        commands.main(words, "rayagents", standalone_mode=False, obj=words)
+        with interruptible():
+            commands.main(words, "rayagents", standalone_mode=False, obj=words)
     except click.exceptions.NoArgsIsHelpError as error:
         _stop(error.format_message(), BadInput.exit_status)
     except click.UsageError as error:
-        hint = " Lists take commas, as in -M 2,4,8." * bool(
-            re.search(r"extra arguments? \(\d", error.message)
-        )
+        spaced_list = re.search(r"extra arguments? \(\d", error.message)
+        hint = " Lists take commas, as in -M 2,4,8." if spaced_list else ""
         _stop(f"Error: {error.format_message().rstrip('.')}.{hint}".replace("?.", "?"), 2)
     except Failure as error:
         _stop(f"Error: {error}", error.exit_status)

@@ -37,9 +37,8 @@ def main(peer: Path | None, names: tuple[str, ...]) -> None:
     if unknown := set(names) - set(sections):
         raise click.UsageError(f"{', '.join(unknown)}: no such section, or it needs --peer.")
     os.environ.pop("RAY_ADDRESS", None)
-    print(
-        f"{available_cpus()} CPUs, {available_memory() >> 30} GiB, Python {platform.python_version()}"
-    )
+    machine = f"{available_cpus()} CPUs, {available_memory() >> 30} GiB"
+    print(f"{machine}, Python {platform.python_version()}")
     for name in names or sections:
         print(f"\n## {name}\n\n| | measured | target |\n|---|---|---|")
         for figure in sections[name]():

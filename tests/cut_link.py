@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from helpers import SWEEP
+from commands import SWEEP
 from processes import stored, wait_for
 
 import rayagents

@@ -5,10 +5,11 @@ When a change is meant to alter results, or adds a protocol, run `python tests/g
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from helpers import DATA, games
+from commands import DATA
+from helpers import games
 
 from rayagents import BadInput
-from rayagents.catalogue.lookup import built_in
+from rayagents.catalogue.built_in import built_in
 
 FILE = DATA / "golden.parquet"
 REWARDS = ["bernoulli", "constant", "binomial:3", "gaussian:0.5"]

@@ -1,26 +1,21 @@
 """What several test files share."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
+from contextlib import contextmanager
 
 import pyarrow as pa
 
+from rayagents.engine import compiled
 from rayagents.engine.match import finish, play_here
 from rayagents.results import store
-from rayagents.results.schema import PROVENANCE, SETTINGS, rows
-from rayagents.settings.table import read_settings
-from rayagents.sweeps.grid import span
-
-ROOT = Path(__file__).parent.parent
-DATA = ROOT / "tests" / "data"
-SWEEP = [sys.executable, str(ROOT / "scripts" / "sweep.py")]
-RAYAGENTS = [sys.executable, "-m", "rayagents"]
+from rayagents.results.rows import rows
+from rayagents.results.schema import PROVENANCE, SETTINGS
+from rayagents.runtime.launch import ray_folder
+from rayagents.settings.reading import read_settings
+from rayagents.sweeps.grid import make_grid
 
 
 def cells(protocol="sic-mmab", **options):
-    return span(read_settings({"protocol": protocol, **options})).cells
+    return make_grid(read_settings({"protocol": protocol, **options})).cells
 
 
 def games(protocol="sic-mmab", runs=20, **options):
@@ -45,23 +40,15 @@ def save(folder, table, rows_at_once=10):
             writer.save()
 
 
-def flags(**options):
-    words = []
-    for name, value in options.items():
-        for item in value if isinstance(value, list) else [value]:
-            words.append(f"--{name.replace('_', '-')}" + ("" if item is True else f"={item}"))
-    return words
+def reactive_game(cell, run):
+    return compiled.reactive_game(cell, run, compiled.compiled_step(cell, run, None))
 
 
-def run(command, env=None, status=0, timeout=300, **popen):
-    done = subprocess.run(
-        list(map(str, command)),
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-        **popen,
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
+@contextmanager
+def own_ray():
+    """In this process, as a notebook's is."""
+    from rayagents.runtime.connection import QUIET
+    from rayagents.runtime.embedded import embedded_ray
+
+    with ray_folder() as folder, embedded_ray(folder, **QUIET):
+        yield

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
-from helpers import SWEEP, flags
+from commands import SWEEP, flags
 
 import rayagents
 
@@ -50,16 +50,19 @@ def alive(processes):
     found = []
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+            if process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
     return found
 
 
 @contextmanager
-def sweeping(env=None, **options):
+def sweeping(env=None, cwd=None, **options):
     """A sweep in the background, which is ended if the test leaves it running."""
     command = [*SWEEP, *flags(no_report=True, **options)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with psutil.Popen(command, env=os.environ | (env or {}), **pipes) as sweep:
+    with psutil.Popen(
+        command, env=os.environ | (env or {}), cwd=cwd, process_group=0, **pipes
+    ) as sweep:
         try:
             yield sweep
         finally:
@@ -67,7 +70,7 @@ def sweeping(env=None, **options):
                 sweep.kill()
 
 
-def finish(sweep, status=0):
-    out, err = sweep.communicate(timeout=240)
+def finish(sweep, status=0, seconds=240):
+    out, err = sweep.communicate(timeout=seconds)
     assert (sweep.returncode, "Traceback" in err) == (status, False), out + err
     return out, err

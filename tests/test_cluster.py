@@ -6,7 +6,8 @@ import signal
 import sys
 
 import pytest
-from helpers import SWEEP, flags, games, results, run
+from commands import SWEEP, flags, run
+from helpers import games, results
 from local import local_cluster
 from processes import alive, finish, stored, sweeping, titled, wait_for
 from ray._raylet import GcsClient
@@ -98,8 +99,8 @@ def test_a_users_files_reach_workers_that_cannot_see_them(cluster, tmp_path):
 
 def test_a_cluster_that_the_caller_joined_runs_the_drivers_code_too(cluster, tmp_path):
     program = (
-        "import rayagents.runtime.embedded, ray\n"
-        "with rayagents.runtime.embedded.loopback_only():\n"
+        "import rayagents.runtime.ray_private, ray\n"
+        "with rayagents.runtime.ray_private.loopback_only():\n"
         "    ray.init(address='auto')\n"
         "    rayagents.sweep(players=1, arms=3, runs=900, engine='packed', no_report=True)\n"
     )

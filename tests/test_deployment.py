@@ -9,7 +9,8 @@ import jsonschema
 import pytest
 import ray
 import yaml
-from helpers import ROOT, flags, games, results, run
+from commands import ROOT, flags, run
+from helpers import games, results
 from processes import ISOLATE, needs_namespaces
 from ray.autoscaler._private.util import prepare_config, validate_config
 

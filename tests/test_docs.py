@@ -5,13 +5,12 @@ import shlex
 
 import matplotlib
 import pytest
-from helpers import ROOT
+from commands import DATA, ROOT
+from helpers import own_ray
 
 from rayagents import figures, toolkit
-from rayagents.catalogue.lookup import built_in
 from rayagents.results.schema import SCHEMA
-from rayagents.runtime.connection import connected
-from rayagents.settings.table import READERS
+from rayagents.settings.table import ALL_SETTINGS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -20,15 +19,23 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["studies.md", "writing-a-protocol.md"])
-def test_the_examples_run(name, cli, tmp_path):
+@pytest.mark.parametrize(
+    "path",
+    [
+        ROOT / "docs" / "studies.md",
+        ROOT / "docs" / "writing-a-protocol.md",
+        *DATA.glob("released-*"),
+    ],
+    ids=lambda path: path.name,
+)
+def test_the_examples_run(path, cli, tmp_path):
     matplotlib.use("agg")
     blocks, scope = (
-        re.findall(r"```(sh|python)\n(.*?)```", page(name), re.S),
+        re.findall(r"```(sh|python)\n(.*?)```", path.read_text(encoding="utf-8"), re.S),
         {"__name__": "__main__"},
     )
     assert len(blocks) >= 5
-    with connected(None, print):
+    with own_ray():
         for language, text in blocks:
             if file := re.match(r"# (\w+\.py)\n", text):
                 (tmp_path / file[1]).write_text(text)
@@ -53,8 +60,7 @@ def test_each_ready_made_study_is_valid_and_documented(path, cli):
     [
         ("writing-a-protocol.md", toolkit.__all__),
         ("results.md", SCHEMA.names),
-        ("protocols.md", built_in()),
-        ("studies.md", [f"--{option.replace('_', '-')}" for option in READERS]),
+        ("studies.md", [f"--{option.replace('_', '-')}" for option in ALL_SETTINGS]),
         ("studies.md", set(figures.__all__) - {"NothingToDraw", "growth"}),
     ],
 )

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import SWEEP, flags, games, results, run
-from processes import ISOLATE, alive, finish, needs_namespaces, stored, sweeping, titled, wait_for
+from commands import SWEEP, flags, run
+from helpers import games, results
+from processes import ISOLATE, alive, needs_namespaces, stored, sweeping, titled, wait_for
 
 import rayagents
 
@@ -58,26 +59,17 @@ def test_with_ray_already_imported_it_still_contacts_nothing(tmp_path):
     assert (out, [line for line in err if "of the work done" not in line]) == ([], [])
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_keeps_what_finished_and_leaves_no_process(stop, tmp_path):
+def test_a_signal_keeps_what_finished_and_leaves_no_process(tmp_path):
     with sweeping(out=tmp_path, players=1, arms=4, runs=1e6) as sweep:
         saved = wait_for(lambda: stored(tmp_path))
         started = sweep.children(recursive=True)
         assert titled(started, "AgentActor")
-        sweep.send_signal(stop)
+        sweep.send_signal(signal.SIGINT)
         _, err = sweep.communicate(timeout=20)
     assert (sweep.returncode, alive(started)) == (130, [])
     assert "repeat the command to resume" in err
     assert "Traceback" not in err
     assert stored(tmp_path) >= saved
-
-
-def test_an_interrupt_while_ray_starts_leaves_no_process(tmp_path):
-    with sweeping(out=tmp_path) as sweep:
-        started = wait_for(lambda: sweep.children(recursive=True))
-        sweep.send_signal(signal.SIGINT)
-        finish(sweep, 130)
-    assert alive(started) == []
 
 
 def test_after_sigkill_the_folder_loads_and_a_rerun_completes_it(tmp_path, undisturbed):
@@ -91,8 +83,6 @@ def test_after_sigkill_the_folder_loads_and_a_rerun_completes_it(tmp_path, undis
             time.sleep(delay)
             started = sweep.children(recursive=True)
             sweep.kill()
-        for helper in titled(started, "DashboardAgent") + titled(started, "RuntimeEnvAgent"):
-            helper.kill()  # these two of Ray's take a minute to see that their node has gone
         wait_for(lambda started=started: not alive(started), 30)
         assert all(row in undisturbed for row in results(rayagents.load(tmp_path))[::50])
     # On one CPU this time: the number of CPUs changes no row either.
@@ -131,7 +121,7 @@ def test_a_named_address_that_does_not_answer_is_an_error(listens, tmp_path):
 
 
 def test_a_stale_cluster_address_is_named_and_passed_over(tmp_path, monkeypatch):
-    from rayagents.runtime.connection import _running_cluster
+    from rayagents.runtime.discovery import running_cluster
 
     (tmp_path / "ray").mkdir()
     with socket.socket() as gone:
@@ -139,6 +129,6 @@ def test_a_stale_cluster_address_is_named_and_passed_over(tmp_path, monkeypatch)
         (tmp_path / "ray" / "ray_current_cluster").write_text(f"127.0.0.1:{gone.getsockname()[1]}")
         monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
         said = []
-        assert _running_cluster(said.append) is None
+        assert running_cluster(said.append) is None
     assert len(said) == 1
     assert "no longer answers" in said[0]

@@ -7,23 +7,24 @@ import sys
 import numpy as np
 import pytest
 import ray
-from helpers import games, results
+from helpers import games, own_ray, results
 
 import rayagents
 from rayagents import toolkit
-from rayagents.runtime import backlog
-from rayagents.runtime.connection import connected
+from rayagents.catalogue.built_in import built_in
+from rayagents.catalogue.lookup import find_protocol
+from rayagents.runtime import costs
 
 pytestmark = pytest.mark.xdist_group("engines")
 
-PLANNERS = ["sic-mmab", "sic-mmab-authors", "sic-leader", "sic-allreduce", "sic-etc:m=9"]
-PLANNERS += ["musical-chairs:explore=50", "sic-mmab:anytime=geometric"]
-POLICIES = ["mctopm", "randtopm:index=ucb", "rhorand:index=ucb-h", "selfish", "dpe1"]
+PLANNERS = [name for name in built_in() if find_protocol(name).runner.plans_ahead]
+POLICIES = [name for name in built_in() if name not in PLANNERS]
+PLANNERS += ["sic-etc:m=9", "musical-chairs:explore=50", "sic-mmab:anytime=geometric"]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def shared_ray():
-    with connected(None, print):
+    with own_ray():
         yield
 
 
@@ -41,10 +42,10 @@ def sweep(tmp_path):
 @pytest.mark.parametrize("max_games", [2, 2000])
 @pytest.mark.parametrize("engine", ["actors", "packed"])
 def test_the_engine_and_the_batch_size_change_nothing(engine, max_games, sweep, monkeypatch):
-    monkeypatch.setattr(backlog, "MAX_GAMES", max_games)
+    monkeypatch.setattr(costs, "MAX_BATCH_GAMES", max_games)
     grid = {"players": "1,3", "arms": 3, "horizon": "20,3e4", "means": "uniform", "runs": 3}
     grid["rewards"] = ["binomial:3", "gaussian:1"]
-    protocols = PLANNERS if max_games > 2 else PLANNERS[:1]
+    protocols = PLANNERS if max_games > 2 else "sic-mmab"
     assert results(sweep(protocols, engine, **grid)) == results(games(protocols, **grid))
 
 
@@ -179,12 +180,12 @@ def test_a_sweep_tops_up_and_never_reuses_a_row_for_other_settings(tmp_path, cap
 def test_a_long_game_reports_progress_and_its_cost_is_announced(tmp_path, monkeypatch, capsys):
     shown = []
 
-    def show(_bar, _games, work):
-        shown.append(work)
+    def show(_bar, share, _text):
+        shown.append(share)
         if len(set(shown)) > 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("rayagents.common.terminal.ProgressBar.show", show)
+    monkeypatch.setattr("rayagents.sweeps.progress.ProgressBar.show", show)
     with pytest.raises(KeyboardInterrupt):
         rayagents.sweep("mctopm", players=4, arms=9, horizon=1e12, runs=1, out=tmp_path)
     assert shown == sorted(shown)

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from rayagents.catalogue.lookup import built_in
+from rayagents.catalogue.built_in import built_in
 
 KEPT = pq.read_table(golden.FILE)
 

@@ -1,13 +1,12 @@
 """Options as people type and save them, and refusing bad ones."""
 
-import sys
-
 import numpy as np
 import pytest
-from helpers import RAYAGENTS, cells, run
+from commands import RAYAGENTS, run
+from helpers import cells
 
 import rayagents
-from rayagents.settings.table import read_settings
+from rayagents.settings.reading import read_settings
 
 BAD = {
     "-M 5,6 -K 4": "more players than arms",
@@ -63,7 +62,7 @@ BAD = {
 
 @pytest.fixture(autouse=True)
 def no_ray(monkeypatch):
-    monkeypatch.setitem(sys.modules, "rayagents.runtime.connection", None)
+    monkeypatch.setattr("rayagents.sweeps.collecting.play_on_ray", None)
 
 
 @pytest.mark.parametrize("words", BAD)

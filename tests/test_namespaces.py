@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import games, results, run
+from commands import run
+from helpers import games, results
 from processes import ISOLATE
 
 import rayagents

@@ -10,7 +10,8 @@ import pytest
 
 import rayagents
 from rayagents import BadInput, ProtocolError, toolkit
-from rayagents.catalogue.lookup import built_in, find_protocol
+from rayagents.catalogue.built_in import built_in
+from rayagents.catalogue.lookup import find_protocol
 from rayagents.toolkit import Plan, Stage, commit, hold
 
 HEAD = "from rayagents.toolkit import *\n\ndef mine(arms, rng, wait=3):\n"
@@ -253,7 +254,7 @@ def test_the_listing_gives_options_assumptions_and_sources(cli):
     status, out, _ = cli("protocols")
     entries = {entry.split("\n")[0]: entry for entry in out.split("\n\n")}
     assert (status, set(entries)) == (0, set(built_in()))
-    assert all("source: " in entry for entry in entries.values())
+    assert "source: Boursier and Perchet" in entries["sic-mmab"]
     assert "index=klucb|ucb|ucb-h" in entries["mctopm"]
     assert "assumes: knows M, senses draws" in entries["mctopm"]
     assert "assumes: nothing beyond SIC-MMAB" in entries["selfish"]

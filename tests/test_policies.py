@@ -6,13 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 import pytest
-from helpers import cells, games
+from helpers import cells, games, reactive_game
 from scipy import stats
 from scipy.optimize import brentq
 
 import rayagents
 from rayagents import toolkit
-from rayagents.engine.match import reactive_game
 from rayagents.plan import Stage
 from rayagents.protocols import dpe1
 
@@ -108,7 +107,7 @@ def test_every_pull_is_one_that_the_rules_allow(policy, kind):
     players, horizon, slack = 3, 1500, 1e-8
     (cell,) = cells(f"{policy}:index={kind}", players=players, means=MEANS, horizon=horizon)
     game = reactive_game(cell, 0)
-    selves, memories = game.state
+    selves, memories, *_ = game.records
     agents = [PlainAgent(policy, kind, players, horizon, random.Random()) for _ in range(players)]
     for t in range(1, horizon + 1):
         game.play_on(1)
@@ -143,7 +142,7 @@ def test_dpe1s_followers_always_hold_the_leaders_list(players, arms):
     (cell,) = cells("dpe1", players=players, arms=arms, means="uniform", horizon=1500)
     for run in range(4):
         game, signalling, lists_seen = reactive_game(cell, run), 0, set()
-        selves, memories = game.state
+        selves, memories, *_ = game.records
         while game.round < 1500:
             game.play_on(1)
             signalling += int(game.ledger.clock["stage"][0] == Stage.COMM)

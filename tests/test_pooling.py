@@ -11,7 +11,7 @@ from rayagents.game.ledger import close_ledger
 from rayagents.game.server import ArmServer
 from rayagents.plan import Feedback, Stage
 from rayagents.protocols import sic_allreduce, sic_leader, sic_mmab
-from rayagents.settings.instance import Family, Instance, Means, Rewards
+from rayagents.settings.reading import one_instance
 from rayagents.toolkit import pools
 
 FAMILY = ["sic-mmab", "sic-leader", "sic-allreduce"]
@@ -26,9 +26,7 @@ def serve(agents, arms):
         returned[seat] = yield from agents[seat]
         yield toolkit.commit(seat)
 
-    game = Instance(
-        len(agents), arms, 10**9, Means("uniform"), "given", Rewards(Family.CONSTANT), 0
-    )
+    game = one_instance(len(agents), arms, horizon=10**9, means="uniform", rewards="constant")
     server, scripts = ArmServer(game, 0), [script(seat) for seat in range(len(agents))]
     plans = [next(script) for script in scripts]
     while server.round < game.horizon:

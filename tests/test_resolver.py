@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rayagents.game.ledger import close_ledger
 from rayagents.game.server import ArmServer
 from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, hold, hop, signal
-from rayagents.settings.instance import Family, Instance, Means, Rewards
+from rayagents.settings.reading import one_instance
 
 MEANS = (0.75, 0.5, 0.5, 0.125)  # exact in binary, so that regrets can be compared exactly
 
@@ -41,7 +41,8 @@ plans = st.fixed_dictionaries(
     {
         "segments": st.lists(segments, min_size=1, max_size=3),
         "stage": st.sampled_from(Stage),
-        "wants": st.sampled_from(["nothing", "rewards", "rewards", "to be alone"]),
+        "rewards": st.booleans(),
+        "until": st.sampled_from([None, None, "alone", "collision"]),
         "limit": st.one_of(st.just(FOREVER), spans),
         "phase": st.integers(0, 2),
     }
@@ -53,8 +54,9 @@ def as_plan(plan):
     moves = Moves()
     for kind, arguments, listen in plan["segments"]:
         moves += {"hold": hold, "hop": hop, "signal": signal}[kind](*arguments, listen=listen)
-    wants = plan["wants"] == "rewards", plan["wants"] == "to be alone"
-    return Plan(plan["stage"], moves, *wants, phase=plan["phase"], limit=plan["limit"])
+    until = {f"until_{plan['until']}": True} if plan["until"] else {}
+    labels = {"phase": plan["phase"], "limit": plan["limit"]}
+    return Plan(plan["stage"], moves, plan["rewards"], **until, **labels)
 
 
 def single_pulls(plan):
@@ -81,9 +83,9 @@ def plain_agent(script, log, senses_draws):
             played += 1
             sums[arm] += MEANS[arm] * (senses_draws or not collided)
             bits += [int(collided)] * listening
-            if plan["wants"] == "to be alone" and not collided:
+            if stopped := plan["until"] == ("collision" if collided else "alone"):
                 break
-        log.append((played, sums if plan["wants"] == "rewards" else [], bits))
+        log.append((played, stopped, sums if plan["rewards"] else [], bits))
 
 
 def plain_game(scripts, horizon, senses_draws):
@@ -102,8 +104,8 @@ def plain_game(scripts, horizon, senses_draws):
             books["regret", account] += best - sum(wins)
             books["collisions", account] += sum(collided)
         books["bits"] += sum(sending for _, sending, *_ in pulls)
-        for seat, win in enumerate(wins):
-            books["agent", seat] += best / len(agents) - win
+        for agent, win in enumerate(wins):
+            books["agent", agent] += best / len(agents) - win
         curve.append(sum(books["regret", stage] for stage in Stage))
     return logs, books, curve
 
@@ -116,22 +118,24 @@ def told(feedback, what):
 
 
 def served_game(scripts, horizon, senses_draws):
-    means, rewards = Means("list", MEANS), Rewards(Family.CONSTANT)
-    instance = Instance(len(scripts), len(MEANS), horizon, means, "given", rewards, 0)
+    game = {"horizon": horizon, "means": MEANS, "order": "given", "rewards": "constant"}
+    instance = one_instance(len(scripts), len(MEANS), **game)
     server, logs = ArmServer(instance, 0, senses_draws), [[] for _ in scripts]
     agents = [cycle([as_plan(plan).data for plan in script]) for script in scripts]
     due = range(len(scripts))
     while server.round < horizon:
-        replies = server.exchange([next(agents[seat]) for seat in due])
-        due = [seat for seat, _ in replies]
-        for seat, reply in replies:
+        replies = server.exchange([next(agents[agent]) for agent in due])
+        due = [agent for agent, _ in replies]
+        for agent, reply in replies:
             heard = Feedback(reply)
-            logs[seat].append((heard.rounds, told(heard, "rewards"), told(heard, "collisions")))
+            logs[agent].append(
+                (heard.rounds, heard.stopped, told(heard, "rewards"), told(heard, "collisions"))
+            )
     return logs, close_ledger(server.ledger, commits=True)
 
 
 def quiet(*segments):
-    plan = {"stage": Stage.EXPLORE, "wants": "rewards", "limit": FOREVER, "phase": 1}
+    plan = {"stage": Stage.EXPLORE, "rewards": True, "until": None, "limit": FOREVER, "phase": 1}
     return [plan | {"segments": [(kind, arguments, False) for kind, *arguments in segments]}]
 
 
@@ -154,7 +158,7 @@ def test_server_equals_plain_resolver(scripts, horizon, senses_draws):
     assert outcome.bits == books["bits"]
     assert outcome.curve_rounds[-1] == horizon
     assert outcome.curve_regret.tolist() == [curve[point - 1] for point in outcome.curve_rounds]
-    expected = [float(books["agent", seat]) for seat in range(len(scripts))]
+    expected = [float(books["agent", agent]) for agent in range(len(scripts))]
     assert outcome.agent_regret == pytest.approx(expected, abs=1e-9)
 
     phases = {int(row["phase"]): row for row in outcome.phases}
@@ -174,10 +178,18 @@ def test_unequal_periods_are_multiplied_out_to_the_longest_horizon():
 
 
 def test_a_seeker_that_is_never_alone_is_multiplied_out_too():
-    seeker = [quiet(("hop", [0, 1], FOREVER))[0] | {"wants": "to be alone"}]
+    seeker = [quiet(("hop", [0, 1], FOREVER))[0] | {"until": "alone"}]
     others = [quiet(("hold", 0, FOREVER)), quiet(("hold", 1, FOREVER))]
     logs, outcome = served_game([seeker, *others], 10**15, False)
     assert (logs, outcome.stage_collisions.sum()) == ([[], [], []], 2 * 10**15)
+
+
+def test_a_sleeper_wakes_at_the_first_knock_with_its_rewards_however_late_that_is():
+    sleeper = [quiet(("hold", 0, FOREVER))[0] | {"until": "collision"}]
+    knocker = quiet(("hop", [1, 2, 3], 3 * 10**14), ("hold", 0, 1), ("hold", 1, FOREVER))
+    logs, outcome = served_game([sleeper, knocker], 10**15, False)
+    assert logs == [[(3 * 10**14 + 1, True, [0.75 * 3 * 10**14, 0, 0, 0], [])], []]
+    assert outcome.stage_collisions.sum() == 2
 
 
 def test_the_ledger_grows_to_hold_any_number_of_phases():

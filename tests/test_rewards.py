@@ -1,10 +1,15 @@
 """Reward sums against their distributions, and instances against their specs."""
 
+import math
+
+import numba
 import numpy as np
 import pytest
 from helpers import cells
 from scipy import stats
 
+from rayagents.game.binomial import binomial
+from rayagents.game.instances import arm_means
 from rayagents.game.server import ArmServer
 from rayagents.plan import Feedback, Plan, Stage, hold
 
@@ -29,6 +34,29 @@ def test_binomial_sums(rewards, trials, pulls):
     assert stats.kstest(uniform, "uniform").pvalue > 1e-3
 
 
+@pytest.mark.parametrize("mean", [1e-14, 0.02, 0.5, 0.97])
+@pytest.mark.parametrize("pulls", [70, 1600, 10**15 - 1])
+def test_the_sampler_holds_from_the_smallest_sums_to_the_largest(pulls, mean):
+    """4,096 trials for each of 1e15 pulls overflow the samplers of NumPy and Numba."""
+    trials = pulls * 4096 if pulls > 10**4 else pulls
+    counts = many_binomials(np.random.default_rng(0), trials, mean, 200_000)
+    spread = math.sqrt(trials * mean * (1 - mean))
+    if spread > 10_000:
+        scaled = (counts - int(trials * mean)) / spread
+        assert stats.kstest(scaled, "norm").pvalue > 1e-3
+        assert scaled.var() == pytest.approx(1, abs=0.012)
+    else:
+        law = stats.binom(trials, mean) if mean > 1e-9 else stats.poisson(trials * mean)
+        jitter = np.random.default_rng(1).random(len(counts))
+        uniform = law.cdf(counts - 1) + jitter * law.pmf(counts)
+        assert stats.kstest(uniform, "uniform").pvalue > 1e-3
+
+
+@numba.njit
+def many_binomials(rng, trials, mean, count):
+    return np.array([binomial(rng, trials, mean) for _ in range(count)])
+
+
 @pytest.mark.parametrize("pulls", [1, 400])
 def test_gaussian_sums(pulls):
     law = stats.norm(pulls * MEAN, 2 * pulls**0.5)
@@ -50,15 +78,15 @@ def test_constant_sums():
 def test_families_of_means(means, expected):
     (given,) = cells(players=2, arms=5, means=means, order="given")
     (shuffled,) = cells(players=2, arms=5, means=means)
-    orders = [shuffled.instance.arm_means(run).tolist() for run in range(30)]
-    assert given.instance.arm_means(3) == pytest.approx(expected)
+    orders = [arm_means(shuffled.instance, run).tolist() for run in range(30)]
+    assert arm_means(given.instance, 3) == pytest.approx(expected)
     assert all(sorted(order) == pytest.approx(sorted(expected)) for order in orders)
     assert len({tuple(order) for order in orders}) > 5
 
 
 def test_uniform_means_are_drawn_for_each_run():
     (cell,) = cells(players=2, arms=10, means="uniform")
-    means = np.concatenate([cell.instance.arm_means(run) for run in range(200)])
+    means = np.concatenate([arm_means(cell.instance, run) for run in range(200)])
     assert len(set(means)) == len(means)
     assert stats.kstest(means, "uniform").pvalue > 1e-3
 
@@ -66,4 +94,4 @@ def test_uniform_means_are_drawn_for_each_run():
 def test_instances_do_not_depend_on_the_protocol_horizon_or_rewards():
     grid = {"players": 2, "arms": 6, "means": "uniform", "horizon": "10,1e9"}
     every = cells(["sic-mmab", "mctopm"], rewards=["bernoulli", "constant"], **grid)
-    assert len({tuple(cell.instance.arm_means(1)) for cell in every}) == 1
+    assert len({tuple(arm_means(cell.instance, 1)) for cell in every}) == 1

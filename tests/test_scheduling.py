@@ -1,15 +1,26 @@
-"""Seating and batching, which need no Ray to decide."""
+"""Placement, batching and the time left, which need no Ray to decide."""
+
+import time
 
 import numpy as np
 import pytest
 from helpers import cells
 
-from rayagents.common import resources as grant
+from rayagents.common import resources
+from rayagents.engine.match import play_here
 from rayagents.runtime.backlog import Backlog
-from rayagents.runtime.events import Trouble
-from rayagents.runtime.placement import BATCH_BYTES, CannotSeat, Node, Shape, seat
+from rayagents.runtime.events import Running, Trouble
+from rayagents.runtime.placement import BATCH_BYTES, Node, NoRoom, Shape, place
+from rayagents.settings.reading import read_settings
+from rayagents.sweeps.missing import request_for
+from rayagents.sweeps.progress import Estimator
 
 GIB = 1 << 30
+
+
+def jobs(runs=20, **options):
+    missing = [(cell, np.arange(runs)) for cell in cells(**options)]
+    return request_for(missing, read_settings({})).jobs
 
 
 @pytest.mark.parametrize(
@@ -24,42 +35,68 @@ GIB = 1 << 30
     ],
 )
 def test_auto_uses_actors_unless_memory_is_in_the_way(players, nodes, games, engine, spread):
-    (cell,) = cells(players=players, arms=80)
-    seating = seat(cell, "auto", games, 1000, nodes)
-    assert (seating.engine, seating.shape.spread) == (engine, spread)
-    assert (seating.reason is None) == (engine == "actors")
+    placement = place(*jobs(players=players, arms=80), "auto", games, 1000, nodes, None)
+    assert (placement.engine, placement.shape.spread) == (engine, spread)
+    assert (placement.reason is None) == (engine == "actors")
 
 
-def test_a_game_too_large_for_any_node_cannot_be_seated():
-    with pytest.raises(
-        CannotSeat, match=r"one game needs 1 CPU and 3\.2 GiB.*at most 2\.0 GiB on a"
-    ):
-        seat(cells()[0], "auto", 1, 3 * GIB, [Node(4, 2 * GIB)] * 3)
+def test_a_game_too_large_for_any_node_has_no_room():
+    with pytest.raises(NoRoom, match=r"one game needs 1 CPU and 3\.2 GiB.*at most 2\.0 GiB on a"):
+        place(jobs()[0], "auto", 1, 3 * GIB, [Node(4, 2 * GIB)] * 3, None)
 
 
 ROOM = Shape(64 * GIB, 64, GIB)
 
 
-def seated(runs, engine="actors", **options):
-    backlog = Backlog([(cell, np.arange(runs)) for cell in cells(**options)], engine)
-    backlog.seat([Node(1, 64 * GIB)])
+def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), overhead=6, **options):  # noqa: B008
+    backlog = Backlog(jobs(runs, **options), engine, overhead)
+    backlog.place(nodes)
     return backlog
 
 
+def teams_on_actors(backlog):
+    return {w.job.instance.players for w in backlog.queue if w.placement.engine == "actors"}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "overhead"),
+    [([Node(cpus, 256 * GIB)], 6) for cpus in (1, 2, 64)] + [([Node(8, 64 * GIB)] * 9, 3.5 + 6)],
+)
+def test_the_default_sweep_is_on_actors_on_any_machine(nodes, overhead):
+    backlog = placed(20, "auto", nodes, overhead)
+    assert {work.placement.engine for work in backlog.queue} == {"actors"}
+
+
+@pytest.mark.parametrize(("runs", "teams"), [(5, {8}), (5000, {8, 32, 64})])
+def test_a_large_table_is_started_only_for_games_that_repay_it(runs, teams):
+    backlog = placed(runs, "auto", [Node(2, 24 * GIB)], 12, players="8,32,64", arms=128)
+    assert teams_on_actors(backlog) == teams
+
+
+def test_a_protocol_that_turns_out_to_need_many_calls_is_packed_from_then_on():
+    backlog = placed(20, "auto", players="2,3", arms=4)
+    batch = backlog.take(ROOM)
+    assert backlog.count_calls(batch, calls=1000, plans=1000)
+    assert backlog.count_calls(batch, calls=50_000, plans=5_000_000), "these games share calls"
+    assert not backlog.count_calls(batch, calls=500_000, plans=500_000)
+    backlog.put_back(batch)
+    assert (teams_on_actors(backlog), sum(work.waiting for work in backlog.queue)) == (set(), 40)
+
+
 def test_the_costliest_cells_come_first_and_batches_are_bounded():
-    backlog = seated(5000, players="2,64,8", arms=128)
+    backlog = placed(5000, players="2,64,8", arms=128)
     batches = list(iter(lambda: backlog.take(ROOM), None))
-    played = [(batch.work.cell.instance.players, run) for batch in batches for run in batch.runs]
+    played = [(batch.work.job.instance.players, run) for batch in batches for run in batch.runs]
     assert played == [(players, run) for players in (64, 8, 2) for run in range(5000)]
     assert all(len(batch.runs) * batch.work.game_bytes <= BATCH_BYTES for batch in batches)
     assert len(batches) < 1000
 
 
 @pytest.mark.parametrize(
-    ("fatal", "lost", "most_failures"), [({17}, {17}, 4), (set(range(30)), set(range(30)), 6)]
+    ("fatal", "lost", "max_failures"), [({17}, {17}, 4), (set(range(30)), set(range(30)), 6)]
 )
-def test_a_game_that_always_fails_takes_few_others_and_few_tries(fatal, lost, most_failures):
-    backlog, done, failures = seated(30, players=2, arms=4), [], 0
+def test_a_game_that_always_fails_takes_few_others_and_few_tries(fatal, lost, max_failures):
+    backlog, done, failures = placed(30, players=2, arms=4), [], 0
     while batch := backlog.take(ROOM):
         if fatal & set(batch.runs):
             failures += 1
@@ -67,20 +104,41 @@ def test_a_game_that_always_fails_takes_few_others_and_few_tries(fatal, lost, mo
         else:
             done += batch.runs
     assert sorted(done) == sorted(set(range(30)) - lost)
-    assert failures <= most_failures
+    assert failures <= max_failures
     assert sum(isinstance(event, Trouble) for event in backlog.news) == 1
 
 
-def test_work_waits_a_while_for_a_lost_node(monkeypatch):
-    small = [Node(1, GIB)]
-    backlog = seated(3, players=32, arms=32)
-    backlog.seat(small)
+@pytest.mark.parametrize("left", [[Node(1, GIB)], [Node(0, 64 * GIB)], []])
+def test_work_waits_a_while_for_lost_nodes_and_then_gives_up(left, monkeypatch):
+    backlog = placed(3, players=32, arms=32)
+    backlog.place(left)
     assert backlog.queue
     assert "Waiting for nodes" in backlog.news[-1].text
     monkeypatch.setattr("rayagents.runtime.backlog.SECONDS_TO_AWAIT_NODES", 0)
-    backlog.seat(small)
+    backlog.place(left)
     assert not backlog.queue
     assert isinstance(backlog.news[-1], Trouble)
+
+
+def test_the_time_left_follows_what_games_really_take():
+    quick, slow = (
+        jobs(100, protocol="sic-mmab", players=2, arms=3),
+        jobs(10, protocol="sic-etc", players=2, arms=3),
+    )
+    estimator, start = Estimator([*quick, *slow]), time.monotonic()
+    estimator.finish(*quick, 100, 1)
+    assert "left" not in estimator.describe([], start + 1)[1]
+    estimator.finish(*slow, 1, 30)  # thousands of times its forecast
+    assert estimator.describe([], start + 31)[1].endswith(
+        "(101 of 110 games), about 4 minutes left"
+    )
+    late = estimator.describe([Running(1, 0, 77)], start + 600)[1]
+    assert late.endswith(f"none for 9 minutes: {slow[0].name} is at round 77")
+
+
+def test_the_rounds_of_a_game_that_plans_ahead_are_no_measure_of_its_progress():
+    (cell,) = cells(players=4, arms=9, horizon=1e12)
+    assert {progress.games for progress in play_here(cell, [0])} == {0, 1}
 
 
 @pytest.mark.parametrize(
@@ -108,6 +166,6 @@ def test_the_limits_of_a_control_group_are_respected(membership, files, tmp_path
     for name, text in (files | {"membership": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(grant, "CGROUPS", tmp_path)
-    monkeypatch.setattr(grant, "MEMBERSHIP", tmp_path / "membership")
-    assert (grant.available_cpus(), grant.available_memory()) == (1, 5000)
+    monkeypatch.setattr(resources, "CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "MEMBERSHIP", tmp_path / "membership")
+    assert (resources.available_cpus(), resources.available_memory()) == (1, 5000)

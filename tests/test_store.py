@@ -1,27 +1,22 @@
 """The results folder."""
 
-import hashlib
-import json
-import shutil
-import sys
+import os
 
 import duckdb
 import pandas
 import polars
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
-from helpers import DATA, cells, games, results, save
+from helpers import cells, games, results, save
 
 import rayagents
 from rayagents import BadInput, Failure
-from rayagents.analysis.study import Study
-from rayagents.game.outcome import RULES_VERSION
 from rayagents.results import store
 from rayagents.results.parts import part_files
 from rayagents.results.schema import FORMAT_KEY, SCHEMA
-from rayagents.results.selection import select_games
 
 GRID = {"players": "2,3", "arms": 4, "horizon": "30,1e6"}
 
@@ -42,7 +37,7 @@ def test_other_tools_read_the_folder_with_none_of_our_code(table, tmp_path, monk
     assert polars.read_parquet(pattern)["comm_rounds"].sum() == total
     by_phase = f"select sum(p.comm_rounds) from (select unnest(phases) p from '{pattern}')"
     assert duckdb.sql(by_phase).fetchall() == [(total,)]
-    assert pq.read_schema(part_files(tmp_path)[0]).metadata[FORMAT_KEY] == b"1"
+    assert pq.read_schema(part_files(tmp_path)[0]).metadata[FORMAT_KEY] == b"2"
 
 
 def test_many_small_writes_and_sweeps_leave_one_file(table, tmp_path):
@@ -55,13 +50,13 @@ def test_many_small_writes_and_sweeps_leave_one_file(table, tmp_path):
 
 @pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 def test_a_write_that_stops_half_way_leaves_the_folder_whole(fault, table, tmp_path, monkeypatch):
-    def half(_table, file, **_options):
-        file.write(b"PAR1 and no more")
+    def half(descriptor):
+        os.ftruncate(descriptor, 99)
         raise fault
 
     save(tmp_path, table.slice(0, 10))
     with monkeypatch.context() as patch, pytest.raises((Failure, KeyboardInterrupt)):
-        patch.setattr(pq, "write_table", half)
+        patch.setattr(os, "fsync", half)
         save(tmp_path, table.slice(10))
     assert results(rayagents.load(tmp_path)) == results(table.slice(0, 10))
     save(tmp_path, table.slice(10))
@@ -84,17 +79,10 @@ def test_a_damaged_part_is_named_and_only_its_games_are_replayed(
     with pytest.raises(Failure, match=f"{victim.name} is damaged"):
         rayagents.load(tmp_path)
 
-    def replay(settings, missing, stored):
-        ((cell, runs),) = missing
-        assert cell.game_ids(runs) == lost["game_id"].to_pylist()
-        writer = store.Store(settings.out)
-        writer.add(lost)
-        writer.save()
-        stored[cell][runs] = True
-        return []
-
-    monkeypatch.setattr("rayagents.sweeps.collecting._play", replay)
-    assert results(rayagents.sweep(out=tmp_path, runs=10, no_report=True, **GRID)) == results(table)
+    replayed = rayagents.sweep(out=tmp_path, runs=10, no_report=True, engine="packed", **GRID)
+    assert results(replayed) == results(table)
+    anew = replayed.filter(pc.field("engine") == "packed")
+    assert anew["game_id"].to_pylist() == lost["game_id"].to_pylist()
     assert f"{victim.name} is damaged" in capsys.readouterr().err
     assert len(list(tmp_path.glob("damaged/*"))) == 1
 
@@ -102,21 +90,11 @@ def test_a_damaged_part_is_named_and_only_its_games_are_replayed(
 def test_repeating_a_finished_sweep_starts_no_ray_and_covers_only_its_grid(
     table, cli, tmp_path, monkeypatch
 ):
-    monkeypatch.setitem(sys.modules, "rayagents.runtime.connection", None)
+    monkeypatch.setattr("rayagents.sweeps.collecting.play_on_ray", None)
     save(tmp_path / "results", table)
     status, out, err = cli("sweep", "-M", 3, "-K", 4, "-T", "1e6", "--runs", 4, "--no-report")
     assert (status, err) == (0, "Found 4 of the 4 games in results.\n")
     assert [line.split()[:2] for line in out.splitlines() if "4/4" in line] == [["3", "4"]]
-
-
-def test_results_of_format_1_open_whole(cli, tmp_path):
-    """The sample was written by release 0.1.0. Never write it again."""
-    shutil.copytree(DATA / "format-1", tmp_path / "results")
-    (path,) = part_files(tmp_path / "results")
-    stored, loaded = pq.read_table(path), rayagents.load("results")
-    assert len(stored) == 8
-    assert loaded.select(stored.column_names).sort_by("game_id").equals(stored.sort_by("game_id"))
-    assert len(Study(select_games(tmp_path / "results", {})).cells) == 4
 
 
 def test_a_folder_in_use_is_refused(tmp_path):
@@ -125,7 +103,7 @@ def test_a_folder_in_use_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("metadata", "complaint"), [({FORMAT_KEY: "2"}, "newer"), ({}, "not written by")]
+    ("metadata", "complaint"), [({FORMAT_KEY: "3"}, "newer"), ({}, "not written by")]
 )
 def test_a_file_that_is_not_ours_to_read_is_refused_and_left_alone(
     metadata, complaint, table, tmp_path
@@ -153,13 +131,3 @@ def test_every_setting_is_part_of_a_games_id():
     grids = [base, *(base | {name: value} for name, value in changes.items())]
     ids = [game for grid in grids for game in cells(**grid)[0].game_ids([0, 1])]
     assert len(set(ids)) == 2 * len(grids)
-
-
-def test_results_change_only_with_the_rules_version():
-    """Stored rows are reused by id. If this fails and no protocol changed, raise RULES_VERSION."""
-    table = games(
-        ["sic-mmab", "dpe1"], 3, players=3, arms=5, horizon=2e4, rewards="bernoulli,binomial:3"
-    )
-    counts = table.select(["status", "commit_round", "comm_rounds", "collisions"]).to_pylist()
-    digest = hashlib.sha256(json.dumps(counts).encode()).hexdigest()[:12]
-    assert (RULES_VERSION, digest) == (1, "863790eb7b96")

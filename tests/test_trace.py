@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 import pytest
-from helpers import RAYAGENTS, cells, games, run, save
+from commands import RAYAGENTS, run
+from helpers import cells, games, save
 from matplotlib.figure import Figure
 
 from rayagents.output.trace.replay import Replay
 from rayagents.output.trace.timeline import draw_timeline
 from rayagents.plan import Stage
 from rayagents.results.history import record_sweep
-from rayagents.settings.table import read_settings
 
 GAME = {"players": 3, "arms": 4, "means": "linear:0.9,0.1", "horizon": 3000}
 
@@ -81,7 +81,7 @@ def test_a_stored_game_is_replayed_from_anywhere_until_its_protocol_is_edited(cl
     game = {"protocol": f"{path}:mine", "players": 1, "arms": 3}
     table = games(runs=2, **game)
     save(tmp_path / "results", table)
-    record_sweep(read_settings(game))
+    record_sweep(tmp_path / "results", "", [cells(**game)[0].protocol])
     game_id = table["game_id"][1].as_py()
 
     status, out, _ = cli("trace", "results", game_id[:8], "--rounds", "5:50", "--figure", "t.pdf")

@@ -1,1 +1,1 @@
-"""Running one agent's protocol. Nothing here can see the game, or knows Ray."""
+"""Running one agent, planning or compiled. Nothing here can see the game, or knows Ray."""

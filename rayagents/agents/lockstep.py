@@ -24,13 +24,10 @@ def _play(plan: Plan) -> Steps[Feedback]:
         commitment = final_arm, max(0, after - played)
         played += 1
         deferred = plan.deferred or played < plan.rounds
-        feedback = yield replace(
-            plan, moves=pull, until_alone=False, deferred=deferred, part_of=commitment
-        )
-        collided = int(feedback.collisions[0])
+        feedback = yield replace(plan, moves=pull, deferred=deferred, part_of=commitment)
         if listens:
-            heard.append(collided)
-        if plan.until_alone and not collided:
+            heard.append(int(feedback.collisions[0]))
+        if feedback.stopped:
             break
     return feedback.spanning(
         played, np.frombuffer(heard, np.uint8) if plan.moves.listened else None

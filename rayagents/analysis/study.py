@@ -11,14 +11,16 @@ import pyarrow as pa
 from rayagents.analysis import theory
 from rayagents.analysis.fits import Fit, fit_exponents
 from rayagents.analysis.summary import CellGames, split_into_cells, varied_settings
-from rayagents.catalogue.lookup import built_in, find_protocol
+from rayagents.catalogue.built_in import built_in
+from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.protocol import Protocol
-from rayagents.common.formatting import describe
 from rayagents.errors import BadInput
 from rayagents.plan import Floats
 from rayagents.protocols.etc import etc, exploration_pulls
-from rayagents.settings.instance import Family
+from rayagents.results.migration import with_additions
+from rayagents.settings.labels import describe
 from rayagents.settings.specs import read_rewards
+from rayagents.settings.values import Family
 
 SAMPLED_INSTANCES = 50
 """Theory is averaged over this many games of a cell whose means are drawn at random."""
@@ -29,7 +31,7 @@ class Study:
         """`protocols` lets users' own have theory lines. Their code is never loaded for that."""
         if not len(games):
             raise BadInput("There are no games to look at.")
-        self.games = games
+        self.games = games = with_additions(games)
         self._protocols = {str(protocol): protocol for protocol in protocols}
         self.cells = split_into_cells(games, list(self._protocols))
         self.varied = varied_settings(self.cells)
@@ -99,7 +101,7 @@ class Study:
 
     def _etc_pulls(self, cell: CellGames) -> int | None:
         protocol = self.protocol(cell)
-        if not protocol or protocol.function is not etc or protocol.anytime:
+        if not protocol or protocol.runner.function is not etc or protocol.anytime:
             return None
         m, gap = protocol.options["m"], protocol.options["gap"]
         return exploration_pulls(cell.settings["arms"], cell.settings["horizon"], m, gap)

@@ -13,6 +13,7 @@ from rayagents.errors import unknown
 from rayagents.game.outcome import Status
 from rayagents.plan import Floats, Ints
 from rayagents.results.schema import MEASURES, SETTINGS
+from rayagents.settings.table import KINDS
 
 SIZES = ("players", "arms")
 MAX_CUT_SHORT = 0.1
@@ -130,7 +131,7 @@ def split_into_cells(games: pa.Table, protocols: Sequence[str] = ()) -> list[Cel
         cells.append(CellGames(settings, rows[each_run_once], columns))
 
     places = {name: place for place, name in enumerate(protocols or ["sic-mmab"])}
-    order = ("protocol", "protocol_version", "means", "rewards", "order", "seed", "horizon", *SIZES)
+    order = ("protocol", "protocol_version", *KINDS, "horizon", *SIZES)
     return sorted(
         cells,
         key=lambda cell: (

@@ -3,8 +3,9 @@
 import inspect
 import textwrap
 
-from rayagents.catalogue.lookup import built_in, find_protocol
-from rayagents.catalogue.options import Option, options_of
+from rayagents.agents.runner import Option
+from rayagents.catalogue.built_in import built_in
+from rayagents.catalogue.lookup import find_protocol
 
 
 def listing() -> str:
@@ -13,17 +14,18 @@ def listing() -> str:
 
 def _entry(name: str) -> str:
     protocol = find_protocol(name)
-    traits, idea = protocol.traits, (inspect.getdoc(protocol.function) or "").split("\n\n")[0]
+    runner = protocol.runner
+    traits, idea = protocol.traits, (inspect.getdoc(runner.function) or "").split("\n\n")[0]
     needs = {
         "rewards in [0, 1]": traits.bounded_rewards,
         "one agent": traits.single_agent,
         "M < K": traits.spare_arm,
     }
     facts = {
-        "options": "; ".join(_option(*item) for item in options_of(protocol.function).items()),
+        "options": "; ".join(_option(*item) for item in runner.options.items()),
         "needs": ", ".join(need for need, holds in needs.items() if holds),
         "assumes": protocol.assumptions or "nothing beyond SIC-MMAB",
-        "cost": "grows with the horizon, as it reacts every round" if protocol.layout else "",
+        "cost": "" if runner.plans_ahead else "grows with the horizon, as it reacts every round",
         "source": traits.source,
     }
     lines = [idea, *(f"{what}: {fact}" for what, fact in facts.items() if fact)]

@@ -2,63 +2,57 @@
 
 import importlib
 import inspect
-import pkgutil
 import re
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
+from weakref import WeakSet
 
 import cloudpickle
 
-from rayagents import protocols
-from rayagents.catalogue.options import options_of, read_options
-from rayagents.catalogue.protocol import Protocol, traits_of
+from rayagents.catalogue.built_in import Function, built_in
+from rayagents.catalogue.options import option_values
+from rayagents.catalogue.protocol import Protocol, runner_for
 from rayagents.catalogue.versions import Fingerprint, is_users
+from rayagents.common.files import read_path
 from rayagents.errors import BadInput, unknown
 from rayagents.toolkit import doubling
 
-Function = Callable[..., Any]
-
-_FILE = re.compile(r"(?P<where>.+?\.py)(:(?P<name>[^:]*))?(:(?P<options>.*))?")
+_FILE = re.compile(r"(?P<where>.+?\.py)(:(?P<name>[^:]*))?(:(?P<options>.*))?", re.DOTALL)
 _MODULE = re.compile(r"(?P<where>\w+(\.\w+)*):(?P<name>\w+)(:(?P<options>.*))?")
 
-
-_brought_in: list[str] = []
-"""The user's modules that the last protocol file was the first to import."""
-
-
-@cache
-def built_in() -> dict[str, Function]:
-    """Every declared protocol in `rayagents.protocols`, by name."""
-    found = {}
-    for module in pkgutil.iter_modules(protocols.__path__, f"{protocols.__name__}."):
-        for function in vars(importlib.import_module(module.name)).values():
-            if isinstance(function, FunctionType) and hasattr(function, "traits"):
-                found[traits_of(function).name or function.__name__.replace("_", "-")] = function
-    return dict(sorted(found.items()))
+_brought_in: WeakSet[ModuleType] = WeakSet()
+"""The user's modules that a protocol's file was the first to import."""
+_one_at_a_time = threading.RLock()
+"""Loading a user's code changes `sys.path` and `sys.modules` for a while."""
 
 
 def find_protocol(spec: str | Function | Protocol) -> Protocol:
     if isinstance(spec, Protocol):
         return spec
-    if callable(spec):
-        return _from_function(spec)
-    text = str(spec).strip()
+    with _one_at_a_time:
+        return _from_function(spec) if callable(spec) else _from_text(str(spec).strip())
+
+
+def _from_text(text: str) -> Protocol:
     name, _, options = text.partition(":")
     if (plain := name.strip().lower().replace("_", "-")) in built_in():
         return _built_in(plain, options)
     if match := _FILE.fullmatch(text):
-        path = Path(match["where"]).expanduser().resolve()
-        return _from_module(_load_file(path), path.name, str(path), match)
+        path = read_path(match["where"], "A protocol's file", "file").resolve()
+        with _importing_afresh(), _importing_from(path.parent):
+            return _from_module(_load_file(path), path.name, str(path), match)
     if match := _MODULE.fullmatch(text):
-        with _loading(match["where"], Path.cwd()):
-            module = importlib.import_module(match["where"])
-        return _from_module(module, match["where"], match["where"], match)
+        with _importing_from(Path.cwd()):
+            with _loading(match["where"]):
+                module = importlib.import_module(match["where"])
+            return _from_module(module, match["where"], match["where"], match)
     raise unknown("protocol", name, built_in())
 
 
@@ -101,43 +95,70 @@ def _choose(
     locator: str | None,
     given: str | dict[str, Any],
 ) -> Protocol:
-    traits, options = traits_of(function), options_of(function)
+    runner = runner_for(function)
+    traits, options = runner.traits, runner.options
     name = traits.name or name
     if built_in().get(name, function) is not function:
         raise BadInput(f"{name} is the name of a built-in protocol. Give yours another.")
-    values = read_options(name, options, given)
+    values = option_values(name, options, given)
     if traits.check_options:
         try:
             traits.check_options(**{key: values[key] for key in values if key != "anytime"})
         except ValueError as error:
             raise BadInput(f"Bad options for {name}: {error}.") from None
     changed = tuple(key for key in values if values[key] != options[key].default)
-    fingerprint = Fingerprint(function, module, *[doubling] * bool(values.get("anytime")))
+    fingerprint = Fingerprint(function, module, [doubling] if values.get("anytime") else [])
     for users in fingerprint.user_modules:
         if sys.modules.get(users.__name__) is users:
             cloudpickle.register_pickle_by_value(users)
-    return Protocol(function, name, fingerprint.version, values, changed, locator)
+    return Protocol(
+        runner, name, fingerprint.version, fingerprint.imports, values, changed, locator
+    )
 
 
 def _load_file(path: Path) -> ModuleType:
-    """Run the file afresh, and what it imports, so that no cache hides an edit."""
     if not path.is_file():
         raise BadInput(f"There is no protocol file at {path}.")
     module = ModuleType(f"_protocol_{path.stem}".replace(".", "_"))
     module.__file__ = str(path)
-    while _brought_in:
-        sys.modules.pop(_brought_in.pop(), None)
-    sys.modules[module.__name__], before = module, set(sys.modules)
-    with _loading(str(path), path.parent):
+    sys.modules[module.__name__] = module
+    with _loading(str(path)):
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    _brought_in.extend(name for name in sys.modules.keys() - before if is_users(sys.modules[name]))
     return module
 
 
 @contextmanager
-def _loading(what: str, folder: Path) -> Iterator[None]:
-    """Let the user's code import its neighbours, and turn its failure into a sentence."""
+def _importing_afresh() -> Iterator[None]:
+    """Forget what protocols' files have imported, so that no cache hides an edit."""
+    for module in list(_brought_in):
+        if sys.modules.get(module.__name__) is module:
+            del sys.modules[module.__name__]
+    importlib.invalidate_caches()
+    # Python would trust its bytecode after an edit that keeps a file's size, within the second.
+    before, bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = bytecode
+        _brought_in.update(
+            filter(is_users, map(sys.modules.__getitem__, set(sys.modules) - before))
+        )
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let the user's code import its neighbours."""
     sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
+@contextmanager
+def _loading(what: str) -> Iterator[None]:
+    """Turn a failure of the user's code into a sentence."""
     try:
         yield
     except Exception as error:
@@ -145,5 +166,3 @@ def _loading(what: str, folder: Path) -> Iterator[None]:
         lines = [frame.lineno for frame in frames if frame.filename == what]
         where = f", line {lines[-1]}" if lines else ""
         raise BadInput(f"Cannot load {what}{where}: {type(error).__name__}: {error}.") from None
-    finally:
-        sys.path.remove(str(folder))

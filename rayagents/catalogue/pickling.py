@@ -3,13 +3,16 @@
 import io
 import marshal
 import pickle
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from rayagents.catalogue.protocol import Protocol
+from rayagents.catalogue.versions import is_users
 from rayagents.errors import BadInput
+
+_LOCAL = ("__builtins__", "__loader__", "__path__", "__spec__")
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -17,18 +20,22 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # cloudpickle drops the name of the code's file, which a fault's message must give.
         if isinstance(thing, CodeType):
             return marshal.loads, (marshal.dumps(thing),)
+        if isinstance(thing, ModuleType) and _travels(thing):
+            # Its contents follow it, rather than make it, since modules may import each other.
+            contents = {name: value for name, value in vars(thing).items() if name not in _LOCAL}
+            return ModuleType, (thing.__name__,), contents
         return super().reducer_override(thing)
 
 
-def pickled(thing: Any) -> bytes:
-    _Pickler(buffer := io.BytesIO()).dump(thing)
-    return buffer.getvalue()
+def _travels(module: ModuleType) -> bool:
+    return is_users(module) or module.__name__ in cloudpickle.list_registry_pickle_by_value()
 
 
-def check_it_travels(protocol: Protocol) -> None:
+def pickled(protocol: Protocol) -> bytes:
     try:
-        pickled(protocol)
+        _Pickler(buffer := io.BytesIO()).dump(protocol)
     except (pickle.PicklingError, TypeError) as error:
         raise BadInput(
             f"{protocol} refers to something that cannot go to a worker: {error}."
         ) from None
+    return buffer.getvalue()

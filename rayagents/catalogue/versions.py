@@ -1,18 +1,19 @@
-"""A protocol's version: a hash of the code that decides how it plays.
+"""A protocol's version: a hash of all the code that decides its rows.
 
-That is the source of its own file and of every file it draws on, among the user's and our
-protocols'. A user's is also hashed by the code and values that it refers to as they are in memory:
-a notebook has no file, and a module may have been imported before its file was edited. Comments,
-docstrings and layout do not count.
+That is the game's code, the protocol's file, and every file that it draws on, among the user's and
+our toolkit's. A user's protocol is also hashed by the installed libraries that it uses, and by the
+code and values that it refers to as they are in memory: a notebook has no file, and a module may
+have been imported before its file was edited. Comments, docstrings and layout do not count.
 """
 
-import ast
 import dis
 import hashlib
+import importlib
+import importlib.util
 import pickle
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -21,8 +22,18 @@ from typing import Any
 
 import numpy as np
 
-from rayagents.common.sources import PACKAGE
-from rayagents.game.outcome import RULES_VERSION
+from rayagents.agents.imports import (
+    RANDOM_STREAMS,
+    Imports,
+    attributes_used,
+    instructions,
+    is_ours,
+    library_digest,
+    package_of,
+    referenced,
+)
+from rayagents.catalogue.syntax import read_code
+from rayagents.common import sources
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
@@ -30,44 +41,55 @@ _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, range)
 
 
 class Fingerprint:
-    def __init__(self, function: Callable[..., Any], home: ModuleType | None, *others: ModuleType):
+    def __init__(
+        self, function: Callable[..., Any], home: ModuleType | None, others: Sequence[ModuleType]
+    ):
         self.user_modules: list[ModuleType] = []
         """The modules that a worker may lack, and that must travel with the protocol."""
+        self.imports = Imports({}, {RANDOM_STREAMS: library_digest(RANDOM_STREAMS)})
         self._texts: set[str] = set()
         self._seen: dict[int, object] = {}
-        self._home_package = _package(home.__name__) if home else None
+        self._home_package = package_of(home.__name__ if home else function.__module__)
         for module in (home, *others):
             self._add_module(module)
-        # A built-in's values all follow from its files; a user's may come from anywhere.
-        own = function.__name__ if _is_ours(function.__module__) else self._describe(function)
-        parts = [str(RULES_VERSION), own, *sorted(self._texts)]
-        self.version = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:10]
+        if is_ours(function.__module__):  # its values all follow from its files
+            own = function.__name__
+        else:
+            own = self._describe(function)
+            self._add_module(np)  # it may use any method of `rng`
+            if hasattr(function, "state"):
+                self.imports.libraries["numba"] = library_digest("numba")
+        libraries = sorted(map(repr, self.imports.libraries.items()))
+        self.version = _hash([_game_version(), own, *libraries, *sorted(self._texts)])[:10]
 
     def _first_visit(self, thing: object) -> bool:
         new = id(thing) not in self._seen
         self._seen[id(thing)] = thing
         return new
 
-    def _counts(self, module: ModuleType) -> bool:
-        path = _source(module)
-        if path and _is_ours(module.__name__):
-            return path.parent in (PACKAGE / "protocols", PACKAGE / "toolkit")
-        return is_users(module) or bool(path and _package(module.__name__) == self._home_package)
-
     def _add_module(self, module: ModuleType | None) -> None:
-        if module is None or not self._counts(module) or not self._first_visit(module):
+        if module is None or not self._first_visit(module):
             return
-        text, imports = _read(Path(str(module.__file__)).read_bytes())
-        self._texts.add(text)
-        if not _is_ours(module.__name__):
+        package, path = package_of(module.__name__), _source(module)
+        if is_ours(package):
+            if source := sources.matching("toolkit/*", "protocols/*").get(path or Path()):
+                self._add_source(source, is_ours)
+        elif path and (is_users(module) or package == self._home_package):
             self.user_modules.append(module)
-        for name in imports:
+            self._add_source(path.read_bytes(), lambda _: True)
+            for value in list(vars(module).values()):  # finds what relative imports brought in
+                if isinstance(value, ModuleType):
+                    self._add_module(value)
+                elif isinstance(value, FunctionType | type):
+                    self._add_module(sys.modules.get(value.__module__))
+        elif package not in (*sys.stdlib_module_names, "__main__") and _is_installed(module):
+            self.imports.libraries[package] = library_digest(package)
+
+    def _add_source(self, source: bytes, follow: Callable[[str], bool]) -> None:
+        text, imports = read_code(source)
+        self._texts.add(text)
+        for name in filter(follow, imports):
             self._add_module(sys.modules.get(name))
-        for value in list(vars(module).values()):  # finds what relative imports brought in
-            if isinstance(value, ModuleType) and not _is_ours(module.__name__):
-                self._add_module(value)
-            elif isinstance(value, FunctionType | type):
-                self._add_module(sys.modules.get(value.__module__))
 
     def _describe(self, value: Any) -> str:
         """A text that changes whenever the behaviour of `value` may."""
@@ -90,7 +112,7 @@ class Fingerprint:
             return self._describe([(i.opname, i.argval) for i in dis.get_instructions(value)])
         if isinstance(value, ModuleType):
             self._add_module(value)
-            return value.__name__ if value.__name__ in sys.modules else ""
+            return value.__name__
         if isinstance(value, partial):
             return self._describe([value.func, value.args, value.keywords])
         if isinstance(value, staticmethod | classmethod):
@@ -98,7 +120,9 @@ class Fingerprint:
         if isinstance(value, property):
             return self._describe(value.fget)
         name = getattr(value, "__qualname__", type(value).__qualname__)
-        return self._describe([name, *self._parts(value)]) if self._first_visit(value) else name
+        if not self._first_visit(value):
+            return name
+        return repr([name, *map(self._describe, self._parts(value))])
 
     def _parts(self, value: Any) -> Iterator[Any]:
         if not isinstance(value, FunctionType | type):
@@ -117,11 +141,27 @@ class Fingerprint:
             yield value.__bases__, {k: v for k, v in members if k not in _NOT_BEHAVIOUR}
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)
+            yield from map(self._late_module, _imported_inside(value))
             yield (found := referenced(value))
-            names = list(_names(value.__code__, "LOAD_ATTR", "LOAD_METHOD"))
-            for module in found.values():  # for `helper.LIMIT`
-                if any(module is users for users in self.user_modules):
-                    yield {name: vars(module)[name] for name in names if name in vars(module)}
+            for module in found.values():
+                yield from self._members(module, attributes_used(value.__code__))
+
+    def _members(self, module: Any, names: set[str]) -> Iterator[Any]:
+        """For `helper.LIMIT`, and `package.helper.LIMIT`."""
+        if isinstance(module, ModuleType) and (
+            module in self.user_modules or _is_users_namespace(module)
+        ):
+            for name in sorted(names & vars(module).keys()):
+                yield name, vars(module)[name]
+                yield from self._members(vars(module)[name], names - {name})
+
+    def _late_module(self, module: ModuleType) -> dict[str, Any]:
+        """A module that is imported inside a function must be there wherever that is played."""
+        self._add_module(module)
+        if module not in self.user_modules and not _is_users_namespace(module):
+            return {}
+        self.imports.late_modules[module.__name__] = module
+        return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
     def _is_users(self, value: FunctionType | type) -> bool:
         module = sys.modules.get(value.__module__)
@@ -129,55 +169,61 @@ class Fingerprint:
         return module is None or module.__name__ == "__main__" or module in self.user_modules
 
 
-def referenced(function: FunctionType) -> dict[str, Any]:
-    """The global and enclosing values that a function, or one nested in it, refers to."""
-    code, scope = function.__code__, function.__globals__
-    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-    found = {name: scope[name] for name in _names(code, "LOAD_GLOBAL") if name in scope}
-    return found | {name: cell.cell_contents for name, cell in cells}
+@cache
+def _game_version() -> str:
+    files = sources.matching(*sources.GAME_CODE).values()
+    return _hash([read_code(source).text for source in files])
 
 
-def _names(code: CodeType, *operations: str) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant, *operations)
+def _hash(parts: Sequence[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()
+
+
+def _imported_inside(function: FunctionType) -> Iterator[ModuleType]:
+    """Import now what the function would while it plays. If that fails, so will it, by name."""
+    steps, names = list(instructions(function.__code__)), []
+    for place, step in enumerate(steps):
+        if step.opname == "IMPORT_NAME":
+            name = "." * steps[place - 2].argval + step.argval
+            members = steps[place - 1].argval or ()
+            names += [name, *(f"{name}{'.' if step.argval else ''}{member}" for member in members)]
+        elif step.argval in ("import_module", "__import__"):
+            following = steps[place + 1 : place + 3]
+            names += [then.argval for then in following if then.opname == "LOAD_CONST"][:1]
+    for name in names:
+        with suppress(Exception):
+            package = function.__globals__.get("__package__")
+            parts = importlib.import_module(name, package).__name__.split(".")
+            yield from (sys.modules[".".join(parts[: n + 1])] for n in range(len(parts)))
 
 
 def is_users(module: ModuleType) -> bool:
     """Whether it is from a file of the user's own, rather than an installed library or ours."""
-    path = _source(module)
-    if not path or _is_ours(module.__name__):
-        return False
-    return "site-packages" not in path.parts and not any(map(path.is_relative_to, _LIBRARIES))
+    if _is_users_namespace(module):
+        return True
+    return bool(_source(module)) and not is_ours(module.__name__) and not _is_installed(module)
+
+
+def _is_users_namespace(module: ModuleType) -> bool:
+    """A folder of the user's with no `__init__.py`."""
+    spec = getattr(module, "__spec__", None)
+    is_folder = spec and spec.submodule_search_locations is not None and not spec.origin
+    return bool(is_folder and _paths(module)) and not _is_installed(module)
+
+
+def _is_installed(module: ModuleType) -> bool:
+    return any(
+        {"site-packages", "dist-packages"} & set(path.parts)
+        or any(map(path.is_relative_to, _LIBRARIES))
+        for path in _paths(module)
+    )
+
+
+def _paths(module: ModuleType) -> list[Path]:
+    file = vars(module).get("__file__")
+    return list(map(Path, [file] if file else vars(module).get("__path__", ())))
 
 
 def _source(module: ModuleType) -> Path | None:
     path = Path(getattr(module, "__file__", None) or "")
     return path if path.suffix == ".py" and module.__name__ != "__main__" else None
-
-
-def _package(module: str) -> str:
-    return module.partition(".")[0]
-
-
-def _is_ours(module: str) -> bool:
-    return _package(module) == "rayagents"
-
-
-def _is_docstring(line: ast.stmt) -> bool:
-    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
-
-
-@cache
-def _read(source: bytes) -> tuple[str, list[str]]:
-    """A module's code without its comments and docstrings, and the modules that it imports."""
-    tree, imports = ast.parse(source), []
-    for node in ast.walk(tree):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [line for line in body if not _is_docstring(line)]
-        if isinstance(node, ast.Import):
-            imports += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            imports.append(node.module)
-    return ast.unparse(tree), imports

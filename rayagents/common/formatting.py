@@ -1,8 +1,6 @@
-"""How settings, measures and numbers are named for people."""
+"""How measures and numbers are written for people."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 MEASURE_NAMES = {
     "comm_rounds": "communication rounds",
@@ -10,8 +8,6 @@ MEASURE_NAMES = {
     "comm_regret": "communication regret",
     "regret": "regret",
 }
-LETTERS = {"players": "M", "arms": "K", "horizon": "T"}
-MAX_LABEL = 44
 
 
 def number(value: float) -> str:
@@ -33,20 +29,6 @@ def count(value: int) -> str:
 
 def plural(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
-def setting_value(name: str, value: Any) -> str:
-    text = count(value) if name == "horizon" else str(value)
-    half = MAX_LABEL // 2
-    return text if len(text) <= MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}"
-
-
-def describe(settings: Mapping[str, Any]) -> str:
-    prefixes = {name: f"{letter}=" for name, letter in LETTERS.items()}
-    prefixes |= {"seed": "seed ", "protocol_version": "version ", "order": "order "}
-    return ", ".join(
-        prefixes.get(name, "") + setting_value(name, v) for name, v in settings.items()
-    )
 
 
 def size_in_words(size: float) -> str:

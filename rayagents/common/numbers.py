@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
 from rayagents.errors import BadInput
 
@@ -31,3 +32,8 @@ def real_number(value: object, what: str) -> float:
     if not math.isfinite(number):
         raise BadInput(f"{what} must be a finite number, not {text!r}.")
     return number
+
+
+def plain_value(value: Any) -> Any:
+    """What a NumPy array of no dimensions holds. Anything else is left as it is."""
+    return value[()] if getattr(value, "shape", None) == () else value

@@ -1,20 +1,15 @@
-"""What a user sees while and after a sweep runs. Text is never read as markup."""
+"""Writing to the terminal. Text is never read as markup."""
 
+import os
 import re
 import sys
-import time
 from collections.abc import Iterable, Sequence
-from types import TracebackType
-from typing import Self
+from typing import TextIO
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
-
-from rayagents.common.formatting import time_in_words
-
-SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def plain(text: str) -> str:
@@ -23,11 +18,11 @@ def plain(text: str) -> str:
 
 
 def notify(text: str) -> None:
-    print(plain(text), file=sys.stderr, flush=True)
+    _write(sys.stderr, plain(text) + "\n")
 
 
 def say(text: str) -> None:
-    print(plain(text), flush=True)
+    _write(sys.stdout, plain(text) + "\n")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 0) -> None:
@@ -37,47 +32,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: in
         table.add_column(Text(heading), justify="left" if number < left else "right")
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
-    Console(width=10_000, force_jupyter=False).print(table)
+    console = Console(width=10_000, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(table)
+    _write(sys.stdout, captured.get())
 
 
-class ProgressBar:
-    """Work is measured in forecast seconds, so that the time left allows for costly cells.
-
-    Where stderr is not a terminal, a line is printed now and then instead.
-    """
-
-    def __init__(self, games: int, work: float):
-        self._games, self._work = games, work
-        self._logged = time.monotonic()
-        self._first: tuple[float, float] | None = None
-        console = Console(stderr=True, force_jupyter=False)
-        self._bar = progress.Progress(
-            progress.BarColumn(),
-            progress.TextColumn("{task.description}"),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-            refresh_per_second=4,
-        )
-        self._task = self._bar.add_task("Starting workers", total=work)
-
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
-
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
-
-    def show(self, games: int, work: float) -> None:
-        now = time.monotonic()
-        text = f"{work / self._work:.0%} of the work done ({games:,} of {self._games:,} games)"
-        # The pace is taken from the first progress on, since starting workers is not part of it.
-        self._first = self._first or ((now, work) if work else None)
-        if self._first and work > self._first[1] and now > self._first[0] + 1:
-            pace = (now - self._first[0]) / (work - self._first[1])
-            text += f", about {time_in_words(pace * (self._work - work))} left"
-        self._bar.update(self._task, completed=work, description=text)
-        if self._bar.disable and now > self._logged + SECONDS_BETWEEN_LOG_LINES:
-            self._logged = now
-            notify(text)
+def _write(stream: TextIO, text: str) -> None:
+    """A reader that has gone, as `| head` does, must not cost the files still to be written."""
+    try:
+        print(text, end="", file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from rayagents.catalogue.protocol import Protocol
-from rayagents.common.formatting import count
-from rayagents.settings.instance import Instance
+from rayagents.game.instances import objection
+from rayagents.settings.labels import describe, notable
+from rayagents.settings.table import COLUMN_TYPES, GAME_SETTINGS, Instance
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,30 +21,23 @@ class Cell:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The columns that tell this cell from any other."""
-        instance = self.instance
-        return {
-            "protocol": str(self.protocol),
-            "protocol_version": self.protocol.version,
-            "players": instance.players,
-            "arms": instance.arms,
-            "horizon": instance.horizon,
-            "means": str(instance.means),
-            "order": instance.order,
-            "rewards": str(instance.rewards),
-            "seed": instance.seed,
-        }
+        protocol = {"protocol": str(self.protocol), "protocol_version": self.protocol.version}
+        game = {name: COLUMN_TYPES[name](getattr(self.instance, name)) for name in GAME_SETTINGS}
+        return protocol | game
 
     @property
     def key(self) -> tuple[Any, ...]:
         return tuple(self.settings.values())
+
+    @property
+    def objection(self) -> str | None:
+        """Why it cannot be played, if it cannot."""
+        return objection(self.instance) or self.protocol.objection(self.instance)
 
     def game_ids(self, runs: Sequence[int]) -> list[str]:
         name = json.dumps(self.key)
         return [hashlib.sha256(f"{name}{run}".encode()).hexdigest()[:20] for run in runs]
 
     def __str__(self) -> str:
-        instance = self.instance
-        return (
-            f"{self.protocol} at M={instance.players}, K={instance.arms}, "
-            f"T={count(instance.horizon)}, {instance.means}, {instance.rewards}"
-        )
+        game = {name: self.settings[name] for name in GAME_SETTINGS}
+        return f"{self.protocol} at {describe(notable(game))}"

@@ -1,24 +1,28 @@
 """The checks that every built-in protocol passes, for users to run on theirs."""
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from rayagents.agents.batch import AgentBatch
 from rayagents.catalogue.lookup import find_protocol
-from rayagents.catalogue.pickling import check_it_travels, pickled
+from rayagents.catalogue.pickling import pickled
+from rayagents.common import sources
 from rayagents.engine.cell import Cell
-from rayagents.engine.match import Playing, briefing, finish, play_here, play_together, seated_here
+from rayagents.engine.match import finish, play_here
+from rayagents.engine.planned import LocalAgents, agent_config, play_together
+from rayagents.engine.playing import Playing
 from rayagents.errors import ProtocolError
-from rayagents.results.schema import PROVENANCE, rows
-from rayagents.settings.instance import Instance
-from rayagents.settings.specs import read_means, read_rewards
+from rayagents.results.rows import rows
+from rayagents.results.schema import PROVENANCE
+from rayagents.settings.reading import one_instance
 
 RUNS = range(3)
 GAMES = [
     # players, arms, horizon, means, rewards
     (3, 5, 400, "linear:0.9,0.1", "bernoulli"),
     (2, 3, 100_000, "linear:1,0", "binomial:3"),
+    (3, 5, 100_000, "1,0.7,0.4,0.1,0.1", "bernoulli"),  # agents commit at different times
     (1, 1, 50, "gap:0.5", "bernoulli"),
     (1, 3, 400, "uniform", "gaussian:1"),
     (1, 4, 100_000, "gap:0.5", "constant"),
@@ -28,7 +32,7 @@ GAMES = [
     (1, 4, 1, "gap:0.1", "bernoulli"),
     (6, 7, 30, "uniform", "bernoulli"),  # so short that initialisation often fails
 ]
-MAX_ROUND_BY_ROUND = 400
+MAX_ROUND_BY_ROUND, MAX_BUSY_ROUNDS = 400, 10_000
 
 
 def check(protocol: Any) -> list[str]:
@@ -37,32 +41,29 @@ def check(protocol: Any) -> list[str]:
     Takes whatever `--protocol` does, or the function itself. Returns the games that it passed
     on, or raises `ProtocolError` to say what is wrong.
     """
+    sources.require_unchanged(*sources.PLAYING_CODE)
     protocol, passed = find_protocol(protocol), []
-    check_it_travels(protocol)
+    sealed = pickled(protocol)
     for players, arms, horizon, means, rewards in GAMES:
-        game = (read_means(means), "shuffled", read_rewards(rewards), 0)
-        cell = Cell(protocol, Instance(players, arms, horizon, *game))
-        if not protocol.objection(cell.instance):
-            _check_cell(cell)
+        game = one_instance(players, arms, horizon=horizon, means=means, rewards=rewards)
+        cell = Cell(protocol, game)
+        if not cell.objection:
+            _check_cell(cell, sealed)
             passed.append(str(cell))
     return passed
 
 
-def _check_cell(cell: Cell) -> None:
-    ways: dict[str, Callable[[], Playing]] = {
-        "when played again: take all randomness from rng, and keep nothing between games": (
-            lambda: play_here(cell, RUNS)
-        )
-    }
-    short = cell.instance.horizon <= MAX_ROUND_BY_ROUND
-    if short or not cell.protocol.layout:
-        ways["when games are played side by side: they share some state"] = lambda: play_together(
-            cell, RUNS, seated_here(cell, RUNS)
-        )
-        ways["when each agent has its own copy of the code: they share some state"] = lambda: (
-            _play_apart(cell, RUNS)
-        )
-    if short:
+def _check_cell(cell: Cell, sealed: bytes) -> None:
+    ways: dict[str, Callable[[], Playing]] = {}
+    again = "when played again: take all randomness from rng, and keep nothing between games"
+    ways[again] = lambda: play_here(cell, RUNS)
+    horizon = cell.instance.horizon
+    if cell.protocol.busy_rounds(horizon) <= MAX_BUSY_ROUNDS:
+        side_by_side = "when games are played side by side: they share some state"
+        ways[side_by_side] = lambda: play_together(cell, RUNS, LocalAgents.of(cell, RUNS))
+        apart = "when each agent has its own copy of the code: they share some state"
+        ways[apart] = lambda: play_together(cell, RUNS, _agents_apart(cell, sealed))
+    if horizon <= MAX_ROUND_BY_ROUND:
         ways["when played one round at a time"] = lambda: play_here(cell, RUNS, lockstep=True)
 
     expected = _rows(cell, play_here(cell, RUNS))
@@ -71,10 +72,9 @@ def _check_cell(cell: Cell) -> None:
             raise ProtocolError(f"{cell} gives other results {reason}.")
 
 
-def _play_apart(cell: Cell, runs: Sequence[int]) -> Playing:
-    configs = (briefing(cell, runs, seat) for seat in range(cell.instance.players))
-    seats = [AgentBatch(pickle.loads(pickled(told))) for told in configs]
-    return play_together(cell, runs, lambda heard: [seats[s].answer(heard[s]) for s in heard])
+def _agents_apart(cell: Cell, sealed: bytes) -> LocalAgents:
+    configs = (agent_config(cell, RUNS, agent, False) for agent in range(cell.instance.players))
+    return LocalAgents([AgentBatch(pickle.loads(sealed), config) for config in configs])
 
 
 def _rows(cell: Cell, playing: Playing) -> Any:

@@ -10,12 +10,13 @@ from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from rayagents.analysis.comparison import game_settings
 from rayagents.analysis.summary import CellGames
-from rayagents.common.formatting import MEASURE_NAMES, describe
+from rayagents.common.formatting import MEASURE_NAMES
 from rayagents.figures import style
 from rayagents.figures.slices import NothingToDraw, narrow
 from rayagents.figures.style import Games
 from rayagents.game.outcome import Status
 from rayagents.results.schema import STAGES
+from rayagents.settings.labels import describe
 
 MAX_ROWS = 24
 MAX_ANNOTATED = 6
@@ -131,12 +132,12 @@ def side_by_side(ax: Axes, games: Games, measure: str = "regret") -> None:
 
 
 def _protocol_name(varied: list[str], cell: CellGames) -> str:
-    names = ["protocol", *(["protocol_version"] if "protocol_version" in varied else [])]
+    names = ["protocol", "protocol_version"] if "protocol_version" in varied else ["protocol"]
     return describe({name: cell.settings[name] for name in names})
 
 
 def _stage_regrets(cell: CellGames) -> np.ndarray:
-    """With negative means a collision is a gain; a share cannot show that."""
+    """Games of format 1 may have negative regret, which a share cannot show."""
     return np.maximum(0, [cell.estimate(f"{stage}_regret").mean for stage in STAGES])
 
 

@@ -15,6 +15,7 @@ from rayagents.common.formatting import MEASURE_NAMES
 from rayagents.figures import style
 from rayagents.figures.slices import NothingToDraw, Series, Slice, along, narrow
 from rayagents.figures.style import Games
+from rayagents.settings.table import GAME_SETTINGS
 
 Theory = Mapping[str, tuple[Callable[[CellGames], float], str]]
 """Lines to draw beside each series: by name, a cell's value and a line style."""
@@ -58,9 +59,8 @@ def etc_and_theory(ax: Axes, games: Games) -> None:
     study = style.study_of(games)
     chosen = _any_slice(study, study.cells, study.etc_bound)
     tuned = [cell for cell in study.cells if _is_tuned(study, cell)]
-    groups = {
-        tuple(c.settings[n] for n in ("arms", "horizon", "rewards", "order", "seed")) for c in tuned
-    }
+    shared = [name for name in GAME_SETTINGS if name != "means"]
+    groups = {tuple(cell.settings[name] for name in shared) for cell in tuned}
     if len(tuned) > 1 and len(groups) == 1:
         tuned.sort(key=study.gap)
         series = Series("etc, told the true gap", list(map(study.gap, tuned)), tuned)

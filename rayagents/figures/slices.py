@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
-from rayagents.common.formatting import describe, setting_value
 from rayagents.errors import unknown
 from rayagents.results.schema import SETTINGS
+from rayagents.settings.labels import describe, setting_value
+from rayagents.settings.table import KINDS, LETTERS
 
 MAX_SERIES, MAX_PROTOCOLS = 8, 16
-HELD_FIRST = ("seed", "order", "rewards", "means", "horizon", "arms", "players")
-TITLES = {"players": "players, M", "arms": "arms, K", "horizon": "horizon, T"}
+HELD_FIRST = (*reversed(KINDS), *reversed(LETTERS))
+TITLES = {name: f"{name}, {letter}" for name, letter in LETTERS.items()}
 
 Settings = dict[str, Any]
 

@@ -111,8 +111,11 @@ def is_marked(cell: CellGames) -> bool:
 
 
 def marked_entry(cells: Sequence[CellGames]) -> Entries:
-    reasons = ["cut short"] * any(cell.cut_short for cell in cells)
-    reasons += ["M = K"] * any(cell.unfit == "M = K" for cell in cells)
+    found = {
+        "cut short": any(cell.cut_short for cell in cells),
+        "M = K": any(cell.unfit == "M = K" for cell in cells),
+    }
+    reasons = [reason for reason, holds in found.items() if holds]
     hollow = Line2D([], [], color=GREY, marker="o", markerfacecolor="white", linestyle="none")
     return [(hollow, " or ".join(reasons))]
 

@@ -1,20 +1,10 @@
 """Masks of consecutive rounds, one bit a round, and their packing into words."""
 
-from typing import Any
-
-from numba import types
-from numba.extending import intrinsic
-
 from rayagents.jit import kernel
 from rayagents.plan import Ints
 
 MASK_ROUNDS = 62
 """The rounds in one mask: few enough that a signed word never overflows."""
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def count_ones(_typing: Any, _mask: Any) -> Any:
-    return types.int64(types.int64), lambda _context, builder, _types, args: builder.ctpop(args[0])
 
 
 @kernel

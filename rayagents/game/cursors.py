@@ -19,7 +19,8 @@ _FIELDS = [
     "heard",  # bits heard so far
     "plan_start",  # in rounds, as are all starts and ends
     "plan_end",
-    "seeks",  # the plan ends when the agent is alone
+    "until",  # what may end the plan early
+    "stopped",  # it has
     "earns",  # its rewards will be asked for
     "segment",  # the word at which the current segment starts
     "segment_end",
@@ -33,7 +34,7 @@ _FIELDS = [
     "sends",
     "collided",  # the mask of its collisions in the rounds being resolved
 ]
-SEAT = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
+CURSOR = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
 
 
 @kernel
@@ -42,34 +43,35 @@ def plan_size(plan: Ints) -> int:
 
 
 @kernel
-def start_plan(seat: Any, words: Ints, base: int, now: int) -> None:
+def start_plan(cursor: Any, words: Ints, base: int, now: int) -> None:
     plan = words[base:]
-    seat.base, seat.size, seat.room = base, plan_size(plan), plan[Header.WORDS.value]
-    seat.plan_start, seat.plan_end = now, now + plan[Header.ROUNDS.value]
-    seat.seeks, seat.earns = plan[Header.UNTIL_ALONE.value], plan[Header.REWARDS.value]
-    seat.heard, seat.segment, seat.piece_end = 0, HEADER_WORDS, now
-    seat.segment_end = now + plan[HEADER_WORDS + Segment.ROUNDS.value]
+    cursor.base, cursor.size, cursor.room = base, plan_size(plan), plan[Header.WORDS.value]
+    cursor.plan_start, cursor.plan_end = now, now + plan[Header.ROUNDS.value]
+    cursor.until, cursor.stopped = plan[Header.UNTIL.value], False
+    cursor.earns = plan[Header.REWARDS.value]
+    cursor.heard, cursor.segment, cursor.piece_end = 0, HEADER_WORDS, now
+    cursor.segment_end = now + plan[HEADER_WORDS + Segment.ROUNDS.value]
 
 
 @kernel
-def next_piece(seat: Any, words: Ints, now: int) -> None:
-    segment = words[seat.base + seat.segment :]
-    if now == seat.segment_end:
+def next_piece(cursor: Any, words: Ints, now: int) -> None:
+    segment = words[cursor.base + cursor.segment :]
+    if now == cursor.segment_end:
         size = SEGMENT_WORDS + segment[Segment.ARMS.value] + words_for(segment[Segment.BITS.value])
-        seat.segment += size
+        cursor.segment += size
         segment = segment[size:]
-        seat.segment_end = now + segment[Segment.ROUNDS.value]
+        cursor.segment_end = now + segment[Segment.ROUNDS.value]
     arms, length = segment[Segment.ARMS.value], segment[Segment.LENGTH.value]
-    seat.listens, seat.home = segment[Segment.LISTENS.value], segment[Segment.HOME.value]
-    seat.piece_start = now
+    cursor.listens, cursor.home = segment[Segment.LISTENS.value], segment[Segment.HOME.value]
+    cursor.piece_start = now
     if length:
-        elapsed = now - (seat.segment_end - segment[Segment.ROUNDS.value])
-        seat.arm = segment[SEGMENT_WORDS + elapsed // length]
-        seat.period = 1 if seat.arm == seat.home else FOREVER
-        seat.bit = 64 * (seat.segment + SEGMENT_WORDS + arms)
-        seat.bit += elapsed if segment[Segment.BITS.value] > length else 0
-        seat.piece_end = min(now + length, seat.plan_end)
+        elapsed = now - (cursor.segment_end - segment[Segment.ROUNDS.value])
+        cursor.arm = segment[SEGMENT_WORDS + elapsed // length]
+        cursor.period = 1 if cursor.arm == cursor.home else FOREVER
+        cursor.bit = 64 * (cursor.segment + SEGMENT_WORDS + arms)
+        cursor.bit += elapsed if segment[Segment.BITS.value] > length else 0
+        cursor.piece_end = min(now + length, cursor.plan_end)
     else:
-        seat.arm, seat.period = segment[SEGMENT_WORDS], arms
-        seat.piece_end = min(seat.segment_end, seat.plan_end)
-    seat.sends = segment[Segment.SENDS.value] if seat.arm != seat.home else 0
+        cursor.arm, cursor.period = segment[SEGMENT_WORDS], arms
+        cursor.piece_end = min(cursor.segment_end, cursor.plan_end)
+    cursor.sends = segment[Segment.SENDS.value] if cursor.arm != cursor.home else 0

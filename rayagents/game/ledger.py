@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.game.outcome import PHASE, Outcome, Status
+from rayagents.game.rules import GameRules, agent_regret, is_optimal, team_regret
 from rayagents.jit import kernel, monomorphic
 from rayagents.plan import Floats, Ints, Stage
 
@@ -21,7 +22,6 @@ CURVE_POINTS = 100
 CLOCK = np.dtype(
     [
         ("round", np.int64),  # rounds played
-        ("horizon", np.int64),
         ("stage", np.int64),  # the stage that rounds are being booked to
         ("bits", np.int64),
         ("points", np.int64),  # points of the curve taken
@@ -30,7 +30,6 @@ CLOCK = np.dtype(
         ("highest_restart", np.int64),  # the highest (restart, phase) that has a row
         ("highest_phase", np.int64),
         ("opening_regret", np.float64),  # communication regret when the open row was opened
-        ("threshold", np.float64),  # the M-th best mean
     ],
     align=True,
 )
@@ -40,35 +39,34 @@ VIEW = np.dtype([(name, np.int64) for name in _LABELS + _HISTORY], align=True)
 
 
 class Ledger(NamedTuple):
+    rules: GameRules
     clock: NDArray[Any]
     views: NDArray[Any]
     """What each agent says of itself."""
-    means: Floats
     stage_rounds: Ints
     stage_wins: Ints
     """Pulls without a collision, by stage and arm."""
     agent_wins: Ints
-    """The same, by seat and arm."""
+    """The same, by agent and arm."""
     curve_rounds: Ints
     curve_regret: Floats
     phases: NDArray[Any]
 
 
-def open_ledger(means: Floats, players: int, horizon: int) -> Ledger:
+def open_ledger(rules: GameRules) -> Ledger:
     clock = np.zeros(1, CLOCK)
-    clock["horizon"], clock["phase"], clock["threshold"] = horizon, -1, np.sort(means)[-players]
-    views = np.full(players * len(_LABELS + _HISTORY), -1).view(VIEW)
-    points = curve_rounds(horizon)
+    clock["phase"] = -1
+    points, arms = curve_rounds(rules.horizon), len(rules.means)
     return Ledger(
-        clock,
-        views,
-        means,
-        np.zeros(STAGES, np.int64),
-        np.zeros((STAGES, len(means)), np.int64),
-        np.zeros((players, len(means)), np.int64),
-        points,
-        np.zeros(len(points)),
-        np.zeros(32, PHASE),
+        rules=rules,
+        clock=clock,
+        views=np.full(rules.players * len(_LABELS + _HISTORY), -1).view(VIEW),
+        stage_rounds=np.zeros(STAGES, np.int64),
+        stage_wins=np.zeros((STAGES, arms), np.int64),
+        agent_wins=np.zeros((rules.players, arms), np.int64),
+        curve_rounds=points,
+        curve_regret=np.zeros(len(points)),
+        phases=np.zeros(32, PHASE),
     )
 
 
@@ -83,9 +81,9 @@ def curve_rounds(horizon: int) -> Ints:
 
 
 @kernel
-def declare(ledger: Ledger, seat: int, stage: int, restart: int, rank: int, players: int) -> None:
+def declare(ledger: Ledger, agent: int, stage: int, restart: int, rank: int, players: int) -> None:
     """Take an agent's labels. Its first view after initialisation is kept, to be judged."""
-    view = ledger.views[seat]
+    view = ledger.views[agent]
     if restart != view.restart:
         view.first_rank = view.committed_arm = -1
     view.stage, view.restart, view.rank, view.players = stage, restart, rank, players
@@ -94,9 +92,9 @@ def declare(ledger: Ledger, seat: int, stage: int, restart: int, rank: int, play
 
 
 @kernel
-def declare_commitment(ledger: Ledger, seat: int, arm: int, after: int) -> None:
+def declare_commitment(ledger: Ledger, agent: int, arm: int, after: int) -> None:
     """Take note of the arm that an agent will hold for ever after some rounds, or of -1."""
-    view = ledger.views[seat]
+    view = ledger.views[agent]
     if arm != view.committed_arm:
         view.committed_arm, view.commit_round = arm, ledger.clock[0].round + after
 
@@ -105,9 +103,9 @@ def declare_commitment(ledger: Ledger, seat: int, arm: int, after: int) -> None:
 def choose_account(ledger: Ledger) -> None:
     """Book the coming rounds to the highest stage declared, and to that agent's phase."""
     clock, view = ledger.clock[0], ledger.views[0]
-    for seat in range(1, len(ledger.views)):
-        if ledger.views[seat].stage > view.stage:
-            view = ledger.views[seat]
+    for agent in range(1, len(ledger.views)):
+        if ledger.views[agent].stage > view.stage:
+            view = ledger.views[agent]
     clock.stage = view.stage
     if view.stage != Stage.EXPLORE and view.stage != Stage.COMM:
         return
@@ -133,7 +131,7 @@ def _phase_row(ledger: Ledger, view: Any) -> int:
     row = ledger.phases[clock.phases]
     row.restart, row.phase = view.restart, view.phase
     row.players = view.players if view.players > 0 else len(ledger.views)
-    row.arms = view.arms if view.arms > 0 else len(ledger.means)
+    row.arms = view.arms if view.arms > 0 else len(ledger.rules.means)
     clock.phases += 1
     return clock.phases - 1
 
@@ -148,9 +146,9 @@ def _settle_phase(ledger: Ledger) -> None:
 
 
 @kernel
-def credit(ledger: Ledger, seat: int, arm: int, wins: int) -> None:
+def credit(ledger: Ledger, agent: int, arm: int, wins: int) -> None:
     ledger.stage_wins[ledger.clock[0].stage, arm] += wins
-    ledger.agent_wins[seat, arm] += wins
+    ledger.agent_wins[agent, arm] += wins
 
 
 @kernel
@@ -181,41 +179,26 @@ def book(ledger: Ledger, rounds: int, senders: int) -> None:
 
 @kernel
 def _regret(ledger: Ledger, stage: int) -> float:
-    """Means are measured from the M-th best, so nothing cancels and best play adds exactly 0."""
-    threshold, rounds = ledger.clock[0].threshold, ledger.stage_rounds[stage]
-    regret, lost = 0.0, rounds * len(ledger.views)
-    for arm in range(len(ledger.means)):
-        edge, wins = ledger.means[arm] - threshold, ledger.stage_wins[stage, arm]
-        regret += edge * (rounds - wins) if edge > 0 else -edge * wins
-        lost -= wins
-    return regret + threshold * lost
+    return team_regret(ledger.rules, ledger.stage_wins[stage], ledger.stage_rounds[stage])
 
 
 @monomorphic
-def _close(ledger: Ledger, stage_regret: Floats, agent_regret: Floats) -> None:
-    clock, players = ledger.clock[0], len(ledger.views)
+def _close(ledger: Ledger, stage_regret: Floats, agent_regrets: Floats) -> None:
+    rounds = ledger.clock[0].round
     _settle_phase(ledger)
     for stage in range(STAGES):
         stage_regret[stage] = _regret(ledger, stage)
-    surplus = 0.0
-    for mean in ledger.means:
-        surplus += max(0.0, mean - clock.threshold)
-    share = clock.threshold + surplus / players
-    for seat in range(players):
-        if ledger.views[seat].commit_round >= clock.round:  # the horizon came first
-            ledger.views[seat].committed_arm = -1
-        lost = clock.round
-        for arm in range(len(ledger.means)):
-            agent_regret[seat] += (share - ledger.means[arm]) * ledger.agent_wins[seat, arm]
-            lost -= ledger.agent_wins[seat, arm]
-        agent_regret[seat] += share * lost
+    for agent in range(len(ledger.views)):
+        if ledger.views[agent].commit_round >= rounds:  # the horizon came first
+            ledger.views[agent].committed_arm = -1
+        agent_regrets[agent] = agent_regret(ledger.rules, ledger.agent_wins[agent], rounds)
 
 
 def close_ledger(ledger: Ledger, commits: bool) -> Outcome:
     """Read the ledger of a finished game. `commits` says whether the protocol means to."""
     clock, views = ledger.clock[0], ledger.views
-    stage_regret, agent_regret = np.zeros(STAGES), np.zeros(len(views))
-    _close(ledger, stage_regret, agent_regret)
+    stage_regret, agent_regrets = np.zeros(STAGES), np.zeros(len(views))
+    _close(ledger, stage_regret, agent_regrets)
     arms = views["committed_arm"].copy()
     return Outcome(
         status=_status(ledger, commits),
@@ -226,22 +209,21 @@ def close_ledger(ledger: Ledger, commits: bool) -> Outcome:
         bits=int(clock["bits"]),
         phases=ledger.phases[: clock["phases"]],
         agent_arms=arms,
-        agent_regret=agent_regret,
+        agent_regret=agent_regrets,
         curve_rounds=ledger.curve_rounds,
         curve_regret=ledger.curve_regret,
-        means=ledger.means,
+        means=ledger.rules.means,
     )
 
 
 def _status(ledger: Ledger, commits: bool) -> Status:
-    players = len(ledger.views)
     views = ledger.views[["first_rank", "first_players", "committed_arm"]].tolist()
-    ranked = [(rank, counted) for rank, counted, _ in views if rank >= 0]
-    if len(set(ranked)) < len(ranked) or any(counted != players for _, counted in ranked):
+    ranks = [rank for rank, _, _ in views if rank >= 0]
+    # An agent may give its rank and leave its count of the team unsaid, as 0.
+    counts = {counted for rank, counted, _ in views if rank >= 0 and counted > 0}
+    if len(set(ranks)) < len(ranks) or counts - {ledger.rules.players}:
         return Status.INIT_FAILED
-    arms = {arm for *_, arm in views}
+    arms = [arm for _, _, arm in views]
     if -1 in arms:
         return Status.UNCOMMITTED if commits else Status.NEVER_COMMITS
-    means = ledger.means.tolist()
-    best = sorted(means[arm] for arm in arms) == sorted(means)[-players:]
-    return Status.COMMITTED if best else Status.WRONG_ARMS
+    return Status.COMMITTED if is_optimal(ledger.rules, arms) else Status.WRONG_ARMS

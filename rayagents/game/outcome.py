@@ -1,5 +1,6 @@
 """What the ledger says of a finished game."""
 
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -7,9 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.plan import Floats, Ints
-
-RULES_VERSION = 1
-"""Raise this when a change to the game or its random streams changes any result."""
 
 _COUNTS = ["restart", "phase", "players", "arms", "explore_rounds", "comm_rounds", "comm_bits"]
 PHASE = np.dtype([*((name, np.int64) for name in _COUNTS), ("comm_regret", np.float64)], align=True)
@@ -24,7 +22,7 @@ class Status(StrEnum):
 
 
 class Outcome(NamedTuple):
-    """The `stage_` arrays are indexed by `Stage`, and the `seat_` arrays by agent."""
+    """The `stage_` arrays are indexed by `Stage`, and the `agent_` arrays by agent."""
 
     status: Status
     commit_round: int | None
@@ -39,4 +37,6 @@ class Outcome(NamedTuple):
     curve_rounds: Ints
     curve_regret: Floats
     means: Floats
+    metrics: Sequence[Mapping[str, float]] = ()
+    """What each agent recorded."""
     seconds: float = 0.0

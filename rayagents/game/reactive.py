@@ -1,114 +1,137 @@
 """Whole games of a policy that reacts every round, in compiled code.
 
-Each round does what the arm server does with one-round plans, with the same kernels.
+Each round does what the arm server does with one-round plans, by the same rules and ledger.
 """
 
-from typing import Any
+import math
+from functools import partial
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from rayagents.game import collisions
-from rayagents.game.ledger import (
-    STAGES,
-    Ledger,
-    book,
-    choose_account,
-    credit,
-    declare,
-    open_ledger,
-)
-from rayagents.game.rewards import draw, reward_streams, streams
-from rayagents.jit import compiled_for, entry
-from rayagents.settings.instance import Instance
+from rayagents.game.ledger import STAGES, Ledger, book, choose_account, credit, declare, open_ledger
+from rayagents.game.rewards import streams
+from rayagents.game.rules import OCCUPANCY, clear, collided, pull, reward_sum, rules_of
+from rayagents.jit import entry, inlined, kernel
+from rayagents.plan import Floats, Ints
+from rayagents.settings.table import Instance
 
 INDICES_PER_CALL = 1 << 22
 """Arms that agents may look at before we return to Python, for progress and Ctrl-C."""
+NOBODY = -1
+
+
+class PolicyRecords(NamedTuple):
+    """The state of a policy's agents, a row each."""
+
+    selves: NDArray[Any]
+    per_arm: NDArray[Any]
+    metrics: Floats
+    just_recorded: Floats
+    """Where a step leaves what it records, to be moved to its agent's row. NaN is nothing."""
+
+
+class _Round(NamedTuple):
+    pulls: Ints
+    stepping: Ints
+    """The agent whose step is running, or whose pull cannot be played."""
+    occupancy: NDArray[Any]
+    draws: Floats
+    """By arm; NaN until someone sees it."""
 
 
 class ReactiveGame:
     def __init__(
-        self,
-        instance: Instance,
-        run: int,
-        step: Any,
-        state: tuple[NDArray[Any], NDArray[Any]],
-        senses_draws: bool,
+        self, instance: Instance, run: int, step: Any, records: PolicyRecords, senses_draws: bool
     ):
-        players = instance.players
-        self.ledger = open_ledger(instance.arm_means(run), players, instance.horizon)
+        self.ledger = open_ledger(rules_of(instance, run, senses_draws))
         self.ledger.views["phase"] = 0
-        self.pulls = np.zeros(players, np.int64)
-        self.stepping = np.full(1, -1)
-        """The seat whose step is running, or whose pull cannot be played; else -1."""
-        self._rounds_per_call = max(1, INDICES_PER_CALL // (players * instance.arms))
-        self._step, self.state = step, state
-        self._arguments = (
-            *state,
-            streams([instance.stream_seed(run, "choices", seat) for seat in range(players)]),
-            reward_streams(instance, run),
-            int(instance.rewards.family),
-            instance.rewards.parameter,
-            senses_draws,
-            self.ledger,
-            np.zeros(instance.arms, collisions.ARM),
-            self.pulls,
-            self.stepping,
+        self.records = records
+        self._round = _Round(
+            pulls=np.zeros(instance.players, np.int64),
+            stepping=np.full(1, NOBODY),
+            occupancy=np.zeros(instance.arms, OCCUPANCY),
+            draws=np.full(instance.arms, np.nan),
         )
-        # Taking the step by its signature, not its identity, lets this loop be cached on disk.
+        self.pulls = self._round.pulls
+        self._rounds_per_call = max(1, INDICES_PER_CALL // (instance.players * instance.arms))
+        choices, rewards = streams(instance, run, "choices"), streams(instance, run, "rewards")
+        self._arguments = step, records, choices, rewards, self.ledger, self._round
+        # Taking the step by its signature, not its identity, lets the loop be cached on disk.
         step_type = numba.types.FunctionType(step.nopython_signatures[0])
-        types = (numba.int64, step_type, *map(numba.typeof, self._arguments))
-        self._play = compiled_for(_play, types)
+        types = (numba.int64, step_type, *map(numba.typeof, self._arguments[1:]))
+        self._play = _play.compile(types)
 
     @property
     def round(self) -> int:
         return int(self.ledger.clock["round"][0])
 
+    @property
+    def stepping(self) -> int:
+        return int(self._round.stepping[0])
+
     def play_on(self, rounds: int) -> None:
-        """Play up to so many more rounds."""
-        self._play(min(rounds, self._rounds_per_call), self._step, *self._arguments)
+        """Play up to so many more rounds. It stops short at a pull that cannot be played."""
+        left = self.ledger.rules.horizon - self.round
+        self._play(min(rounds, left, self._rounds_per_call), *self._arguments)
 
 
-@entry
+@partial(entry, nogil=True)  # so that a step that never returns can be watched
 def _play(
     rounds: int,
     step: Any,
-    selves: NDArray[Any],
-    memories: NDArray[Any],
-    choice_streams: Any,
-    reward_streams: Any,
-    family: int,
-    parameter: float,
-    senses_draws: bool,
+    records: PolicyRecords,
+    choices: Any,
+    rewards: Any,
     ledger: Ledger,
-    arms: NDArray[Any],
-    pulls: NDArray[np.int64],
-    stepping: NDArray[np.int64],
+    now: _Round,
 ) -> None:
-    clock = ledger.clock[0]
-    for _ in range(min(rounds, clock.horizon - clock.round)):
-        senders = 0
-        for seat in range(len(selves)):
-            me = selves[seat]
-            stepping[0] = seat
-            pulls[seat] = step(me, memories[seat], choice_streams.getitem_unchecked(seat))
-            if not (0 <= pulls[seat] < len(arms) and 0 <= me.stage < STAGES):
+    selves, per_arm, pulls = records.selves, records.per_arm, now.pulls
+    for _ in range(rounds):
+        for agent in range(len(selves)):
+            now.stepping[0] = agent
+            pulls[agent] = step(selves[agent], per_arm[agent], choices.getitem_unchecked(agent))
+            _keep_metrics(records, agent)
+            if not _is_playable(records, now, agent):
                 return
-            collisions.pull(arms[pulls[seat]], 1)
-            declare(ledger, seat, me.stage, 0, me.rank, me.counted)
-            senders += me.sending
-        stepping[0] = -1
-        choose_account(ledger)
+        _resolve_round(selves, rewards, ledger, now)
 
-        for seat in range(len(selves)):
-            me, arm = selves[seat], pulls[seat]
-            me.round, me.arm, me.reward = clock.round + 1, arm, 0.0
-            me.collided = collisions.collided(arms[arm], 1) != 0
-            credit(ledger, seat, arm, 0 if me.collided else 1)
-            if senses_draws or not me.collided:
-                rng = reward_streams.getitem_unchecked(seat)
-                me.reward = draw(rng, family, parameter, ledger.means[arm], 1)
-        for arm in pulls:
-            collisions.clear(arms[arm])
-        book(ledger, 1, senders)
+
+@kernel
+def _keep_metrics(records: PolicyRecords, agent: int) -> None:
+    for metric in range(len(records.just_recorded)):
+        if not math.isnan(records.just_recorded[metric]):
+            records.metrics[agent, metric] = records.just_recorded[metric]
+            records.just_recorded[metric] = math.nan
+
+
+@kernel
+def _is_playable(records: PolicyRecords, now: _Round, agent: int) -> bool:
+    return 0 <= now.pulls[agent] < len(now.occupancy) and 0 <= records.selves[agent].stage < STAGES
+
+
+@inlined
+def _resolve_round(selves: NDArray[Any], rewards: Any, ledger: Ledger, now: _Round) -> None:
+    now.stepping[0], senders = NOBODY, 0
+    for agent in range(len(selves)):
+        me = selves[agent]
+        pull(now.occupancy[now.pulls[agent]], 1)
+        declare(ledger, agent, me.stage, 0, me.rank, me.counted)
+        senders += me.sending
+    choose_account(ledger)
+
+    for agent in range(len(selves)):
+        me, arm = selves[agent], now.pulls[agent]
+        me.round, me.arm, me.reward = ledger.clock[0].round + 1, arm, 0.0
+        me.collided = collided(now.occupancy[arm], 1) != 0
+        credit(ledger, agent, arm, 0 if me.collided else 1)
+        if ledger.rules.senses_draws or not me.collided:
+            if math.isnan(now.draws[arm]):
+                now.draws[arm] = reward_sum(ledger.rules, rewards.getitem_unchecked(agent), arm, 1)
+            me.reward = now.draws[arm]
+    for arm in now.pulls:
+        clear(now.occupancy[arm])
+        now.draws[arm] = math.nan
+    book(ledger, 1, senders)

@@ -8,10 +8,12 @@ These hold between any two calls of `advance`:
   piece does, or the ledger needs a point of its curve. Within it each agent holds an arm, hops
   with a fixed period, or signals between two arms.
 - The clock never passes the end of a plan, nor the horizon. Plans that end at the horizon or
-  beyond it are simply cut there.
+  beyond it are simply cut there. One that waits to be alone, or for a collision, ends with the
+  first such round, and so does the stretch.
 
-Within a stretch, holders are put on their arms once and only movers are visited, a mask of rounds
-at a time. If nobody listens, one common period is resolved and multiplied.
+Within a stretch, *holders*, who sit still whatever happens, are put on their arms once. Only the
+others, the *movers*, are visited, a mask of rounds at a time. If nobody listens, one common period
+is resolved and multiplied.
 """
 
 import math
@@ -20,41 +22,41 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayagents.game import collisions
-from rayagents.game.bits import MASK_ROUNDS, count_ones, ones, read_bits, set_bits
-from rayagents.game.cursors import SEAT, next_piece
+from rayagents.game.bits import MASK_ROUNDS, ones, read_bits, set_bits
+from rayagents.game.cursors import CURSOR, next_piece
 from rayagents.game.ledger import Ledger, book, credit, next_stop
+from rayagents.game.rules import EVERY_ROUND, OCCUPANCY, clear, collided, pull
 from rayagents.jit import kernel
-from rayagents.plan.words import FOREVER, SEGMENT_WORDS, Ints
+from rayagents.jit.numba_private import count_ones
+from rayagents.plan.words import FOREVER, SEGMENT_WORDS, Ints, Until
 
 WORK_PER_CALL = 1 << 25
 """Pulls to resolve before returning to Python, so that progress shows and Ctrl-C works."""
 
 MAX_PERIOD = 1 << 28
 """A period is resolved in one call, so a longer one is played round by round instead."""
-VISIT = np.dtype([("seat", np.int64), ("arm", np.int64), ("rounds", np.int64)], align=True)
+VISIT = np.dtype([("agent", np.int64), ("arm", np.int64), ("rounds", np.int64)], align=True)
 
 
 class Board(NamedTuple):
-    seats: NDArray[Any]
-    arms: NDArray[Any]
+    cursors: NDArray[Any]
+    """By agent."""
+    occupancy: NDArray[Any]
+    """By arm."""
     movers: Ints
     visits: NDArray[Any]
     """Which mover pulls which arm in which of the rounds being resolved."""
     owed: Ints
-    """By seat and arm, the pulls whose rewards are yet to be drawn."""
-    senses_draws: bool
-    """Whether agents see an arm's draw even when they collide."""
+    """By agent and arm, the pulls won whose rewards are yet to be drawn."""
 
 
-def empty_board(players: int, arms: int, senses_draws: bool) -> Board:
+def empty_board(players: int, arms: int) -> Board:
     return Board(
-        np.zeros(players, SEAT),
-        np.zeros(arms, collisions.ARM),
-        np.empty(players, np.int64),
-        np.empty(players * MASK_ROUNDS, VISIT),
-        np.zeros((players, arms), np.int64),
-        senses_draws,
+        cursors=np.zeros(players, CURSOR),
+        occupancy=np.zeros(arms, OCCUPANCY),
+        movers=np.empty(players, np.int64),
+        visits=np.empty(players * MASK_ROUNDS, VISIT),
+        owed=np.zeros((players, arms), np.int64),
     )
 
 
@@ -62,60 +64,68 @@ def empty_board(players: int, arms: int, senses_draws: bool) -> Board:
 def advance(board: Board, ledger: Ledger, words: Ints) -> None:
     """Play until some plan ends, or the horizon comes, or enough work is done for one call."""
     clock, work = ledger.clock[0], 0
-    while clock.round < clock.horizon and work < WORK_PER_CALL:
+    while clock.round < ledger.rules.horizon and work < WORK_PER_CALL:
         work += _play_stretch(board, ledger, words)
-        for seat in board.seats:
-            if seat.plan_end == clock.round:
+        if ledger.rules.senses_draws:  # the server looks at each stretch: see shared_draws.py
+            return
+        for cursor in board.cursors:
+            if cursor.plan_end == clock.round:
                 return
 
 
 @kernel
 def _play_stretch(board: Board, ledger: Ledger, words: Ints) -> int:
+    """Returns the work that it took."""
     now, end = ledger.clock[0].round, next_stop(ledger)
-    movers, seekers, senders, period = 0, 0, 0, 1
-    for index in range(len(board.seats)):
-        seat = board.seats[index]
-        if seat.piece_end == now:
-            next_piece(seat, words, now)
-        end = min(end, seat.piece_end)
-        senders += seat.sends
-        if _moves(seat):
-            board.movers[movers] = index
+    movers, senders, period, may_stop = 0, 0, 1, False
+    for agent in range(len(board.cursors)):
+        cursor = board.cursors[agent]
+        if cursor.piece_end == now:
+            next_piece(cursor, words, now)
+        end = min(end, cursor.piece_end)
+        senders += cursor.sends
+        if _is_mover(cursor):
+            board.movers[movers] = agent
             movers += 1
-            period = _common_period(period, seat.period)
+            period = _common_period(period, cursor.period)
         else:
-            arm = board.arms[seat.arm]
-            arm.holders, arm.holder = arm.holders + 1, index
-            collisions.clear(arm)
-        if seat.listens:
+            occupancy = board.occupancy[cursor.arm]
+            occupancy.holders, occupancy.holder = occupancy.holders + 1, agent
+            clear(occupancy)
+        if cursor.listens:
             period = FOREVER
-        seekers += seat.seeks
+        if cursor.until != Until.NOTHING:
+            may_stop = True
 
     rounds, resolved = end - now, 0
     if movers:
-        repeats = max(rounds // period, 1)
-        span = period if repeats > 1 else min(rounds, WORK_PER_CALL // movers)
-        # Seekers get one period to end their plans in. If none does, none ever will.
-        rounds, stopped, weight = 0, False, 1 if seekers else repeats
-        while weight and not stopped:
-            resolved, stopped = _resolve(board, ledger, words, board.movers[:movers], span, weight)
-            rounds += resolved * weight
-            weight = repeats = repeats - weight
+        periods_left = max(rounds // period, 1)
+        span = period if periods_left > 1 else min(rounds, WORK_PER_CALL // movers)
+        # Plans that may stop get one period to do so. If none does, none ever will.
+        repeats = 1 if may_stop else periods_left
+        rounds, stopped = 0, False
+        while periods_left and not stopped:
+            resolved, stopped = _resolve(board, ledger, words, board.movers[:movers], span, repeats)
+            rounds += resolved * repeats
+            periods_left -= repeats
+            repeats = periods_left
 
     _credit_holders(board, ledger, words, rounds)
     book(ledger, rounds, senders)
-    return len(board.seats) + movers * resolved
+    return len(board.cursors) + movers * resolved
 
 
 @kernel
-def _moves(seat: Any) -> bool:
-    return seat.period > 1 or seat.seeks > 0
+def _is_mover(cursor: Any) -> bool:
+    return cursor.period > 1 or cursor.until != Until.NOTHING
 
 
 @kernel
 def _common_period(first: int, second: int) -> int:
     if first == second or first == 1:
         return second
+    if second == 1:
+        return first
     factor = second // math.gcd(first, second)
     return first * factor if factor <= MAX_PERIOD // first else FOREVER
 
@@ -124,118 +134,127 @@ def _common_period(first: int, second: int) -> int:
 def _resolve(
     board: Board, ledger: Ledger, words: Ints, movers: Ints, span: int, repeats: int
 ) -> tuple[int, bool]:
-    """Resolve `span` rounds and credit them `repeats` times, unless a seeker stops them short."""
+    """Resolve `span` rounds and credit them `repeats` times, unless a plan stops them short."""
     now, done, stopped = ledger.clock[0].round, 0, False
     while done < span and not stopped:
         count = min(span - done, MASK_ROUNDS)
-        visits = board.visits[: _list_visits(board, words, movers, now + done, count)]
+        visits = board.visits[: list_visits(board, words, movers, now + done, count)]
         for visit in visits:
-            collisions.pull(board.arms[visit.arm], visit.rounds)
+            pull(board.occupancy[visit.arm], visit.rounds)
         for visit in visits:
-            collided = collisions.collided(board.arms[visit.arm], visit.rounds)
-            board.seats[visit.seat].collided |= collided
+            board.cursors[visit.agent].collided |= collided(
+                board.occupancy[visit.arm], visit.rounds
+            )
 
-        count, stopped = _stop_seekers(board, movers, now + done, count)
+        count, stopped = _stop_plans(board, movers, now + done, count)
         played = ones(count)
         for visit in visits:
-            pulled = visit.rounds & played
-            won = pulled & ~board.seats[visit.seat].collided
-            pulls, wins = count_ones(pulled), count_ones(won)
-            _credit(board, ledger, visit.seat, visit.arm, pulls * repeats, wins * repeats)
-            arm = board.arms[visit.arm]
-            if arm.holders == 1 and arm.twice:
-                _lose(board, ledger, words, arm.holder, arm.twice & played, done, repeats)
-            collisions.clear(arm)
+            won = visit.rounds & played & ~board.cursors[visit.agent].collided
+            _credit(board, ledger, visit.agent, visit.arm, count_ones(won) * repeats)
+            occupancy = board.occupancy[visit.arm]
+            if occupancy.holders == 1:
+                hits = collided(occupancy, played)
+                _hit_holder(board, ledger, words, occupancy.holder, hits, done, repeats)
+            clear(occupancy)
         for mover in movers:
-            seat = board.seats[mover]
-            _hear(seat, words, done, seat.collided & played)
-            seat.collided = 0
+            cursor = board.cursors[mover]
+            _hear(cursor, words, done, cursor.collided & played)
+            cursor.collided = 0
         done += count
     return done, stopped
 
 
 @kernel
-def _list_visits(board: Board, words: Ints, movers: Ints, first: int, count: int) -> int:
+def list_visits(board: Board, words: Ints, agents: Ints, first: int, count: int) -> int:
+    """Fill `board.visits` for `count` rounds of the current stretch, and say how many there are."""
     listed = 0
-    for mover in movers:
-        seat = board.seats[mover]
-        elapsed = first - seat.piece_start
-        if seat.period == 1:  # a seeker that sits still
-            _visit(board.visits[listed], mover, seat.arm, ones(count))
+    for agent in agents:
+        cursor = board.cursors[agent]
+        elapsed = first - cursor.piece_start
+        if cursor.period == 1:
+            _visit(board.visits[listed], agent, cursor.arm, ones(count))
             listed += 1
-        elif seat.period == FOREVER:
-            away = read_bits(words, 64 * seat.base + seat.bit + elapsed, count)
-            _visit(board.visits[listed], mover, seat.arm, away)
-            _visit(board.visits[listed + 1], mover, seat.home, ones(count) & ~away)
+        elif cursor.period == FOREVER:
+            away = read_bits(words, 64 * cursor.base + cursor.bit + elapsed, count)
+            _visit(board.visits[listed], agent, cursor.arm, away)
+            _visit(board.visits[listed + 1], agent, cursor.home, ones(count) & ~away)
             listed += 2
         else:
-            pattern, step = words[seat.base + seat.segment + SEGMENT_WORDS :], elapsed % seat.period
+            pattern = words[cursor.base + cursor.segment + SEGMENT_WORDS :]
+            step = elapsed % cursor.period
             for offset in range(count):
-                _visit(board.visits[listed + offset], mover, pattern[step], 1 << offset)
-                step = step + 1 if step + 1 < seat.period else 0
+                _visit(board.visits[listed + offset], agent, pattern[step], 1 << offset)
+                step = step + 1 if step + 1 < cursor.period else 0
             listed += count
     return listed
 
 
 @kernel
-def _visit(visit: Any, seat: int, arm: int, rounds: int) -> None:
-    visit.seat, visit.arm, visit.rounds = seat, arm, rounds
+def _visit(visit: Any, agent: int, arm: int, rounds: int) -> None:
+    visit.agent, visit.arm, visit.rounds = agent, arm, rounds
 
 
 @kernel
-def _stop_seekers(board: Board, movers: Ints, first: int, count: int) -> tuple[int, bool]:
-    """End the plans of the seekers that are first to be alone, and the rounds with them."""
-    alone = 0
+def _stop_plans(board: Board, movers: Ints, first: int, count: int) -> tuple[int, bool]:
+    """End the plans that are first to meet what they wait for, and the rounds with them."""
+    stops = 0
     for mover in movers:
-        if board.seats[mover].seeks:
-            alone |= ones(count) & ~board.seats[mover].collided
-    if not alone:
+        stops |= _awaited_rounds(board.cursors[mover]) & ones(count)
+    if not stops:
         return count, False
-    earliest = alone & -alone
+    earliest = stops & -stops
     count = count_ones(earliest - 1) + 1
     for mover in movers:
-        seat = board.seats[mover]
-        if seat.seeks and not seat.collided & earliest:
-            seat.plan_end = first + count
+        cursor = board.cursors[mover]
+        if _awaited_rounds(cursor) & earliest:
+            cursor.plan_end, cursor.stopped = first + count, True
     return count, True
 
 
 @kernel
-def _credit(board: Board, ledger: Ledger, index: int, arm: int, pulls: int, wins: int) -> None:
-    credit(ledger, index, arm, wins)
-    if board.seats[index].earns:
-        board.owed[index, arm] += pulls if board.senses_draws else wins
+def _awaited_rounds(cursor: Any) -> int:
+    if cursor.until == Until.COLLISION:
+        return cursor.collided
+    return ~cursor.collided if cursor.until == Until.ALONE else 0
 
 
 @kernel
-def _lose(
-    board: Board, ledger: Ledger, words: Ints, holder: int, rounds: int, offset: int, repeats: int
+def _credit(board: Board, ledger: Ledger, agent: int, arm: int, wins: int) -> None:
+    credit(ledger, agent, arm, wins)
+    if board.cursors[agent].earns:
+        board.owed[agent, arm] += wins
+
+
+@kernel
+def _hit_holder(
+    board: Board, ledger: Ledger, words: Ints, holder: int, hits: int, offset: int, repeats: int
 ) -> None:
     """A lone holder is credited with its whole stretch, less the rounds in which it was hit."""
-    seat = board.seats[holder]
-    _credit(board, ledger, holder, seat.arm, 0, -count_ones(rounds) * repeats)
-    _hear(seat, words, offset, rounds)
+    if hits:
+        cursor = board.cursors[holder]
+        _credit(board, ledger, holder, cursor.arm, -count_ones(hits) * repeats)
+        _hear(cursor, words, offset, hits)
 
 
 @kernel
-def _hear(seat: Any, words: Ints, offset: int, collided: int) -> None:
-    if seat.listens and collided:
-        set_bits(words, 64 * (seat.base + seat.room) + seat.heard + offset, collided)
+def _hear(cursor: Any, words: Ints, offset: int, hits: int) -> None:
+    if cursor.listens and hits:
+        set_bits(words, 64 * (cursor.base + cursor.room) + cursor.heard + offset, hits)
 
 
 @kernel
 def _credit_holders(board: Board, ledger: Ledger, words: Ints, rounds: int) -> None:
-    for index in range(len(board.seats)):
-        seat = board.seats[index]
-        if not _moves(seat):
-            alone = board.arms[seat.arm].holders == 1
-            _credit(board, ledger, index, seat.arm, rounds, rounds if alone else 0)
-            if seat.listens and not alone:
+    for agent in range(len(board.cursors)):
+        cursor = board.cursors[agent]
+        if not _is_mover(cursor):
+            if not collided(board.occupancy[cursor.arm], EVERY_ROUND):
+                _credit(board, ledger, agent, cursor.arm, rounds)
+            elif cursor.listens:
                 for offset in range(0, rounds, MASK_ROUNDS):
-                    _hear(seat, words, offset, ones(min(rounds - offset, MASK_ROUNDS)))
-        if seat.listens:
-            seat.heard += rounds
-    for seat in board.seats:
-        arm = board.arms[seat.arm]
-        arm.holders = 0
-        collisions.clear(arm)
+                    _hear(cursor, words, offset, ones(min(rounds - offset, MASK_ROUNDS)))
+        if cursor.listens:
+            cursor.heard += rounds
+    for cursor in board.cursors:
+        occupancy = board.occupancy[cursor.arm]
+        occupancy.holders = 0
+        clear(occupancy)

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 from numba.typed import List
 
+from rayagents.game.binomial import binomial
+from rayagents.game.instances import stream_seed
 from rayagents.jit import STREAM, kernel, monomorphic
-from rayagents.settings.instance import Family, Instance
+from rayagents.settings.table import Instance
+from rayagents.settings.values import Family
 
 
-def reward_streams(instance: Instance, run: int) -> Any:
-    return streams([instance.stream_seed(run, "rewards", seat) for seat in range(instance.players)])
-
-
-def streams(seeds: list[int]) -> Any:
-    """Random streams in a list that compiled code takes whole, without a look at each."""
+def streams(instance: Instance, run: int, purpose: str) -> Any:
+    """Each agent's random stream, in a list that compiled code takes whole."""
     generators = _no_streams()
-    for seed in seeds:
-        _append(generators, np.random.default_rng(seed))
+    for agent in range(instance.players):
+        _append(generators, np.random.default_rng(stream_seed(instance, run, purpose, agent)))
     return generators
 
 
@@ -41,4 +40,4 @@ def draw(rng: np.random.Generator, family: int, parameter: float, mean: float, p
     trials = int(parameter) if family == Family.BINOMIAL else 1
     if pulls * trials == 1:
         return 1.0 if rng.random() < mean else 0.0
-    return rng.binomial(pulls * trials, mean) / trials
+    return binomial(rng, pulls * trials, mean) / trials

@@ -17,8 +17,8 @@ class Feedback:
 
     def spanning(self, rounds: int, collisions: Bits | None) -> "Feedback":
         """The feedback of a longer plan that ended with this one, and has its reward sums."""
-        sums = _unpack_feedback(self._data)[1]
-        counts = [rounds, sums, NOT_LISTENING if collisions is None else len(collisions)]
+        _, sums, _, stopped = _unpack_feedback(self._data)
+        counts = [rounds, sums, NOT_LISTENING if collisions is None else len(collisions), stopped]
         rewards = self._data[8 * FEEDBACK_WORDS : 8 * (FEEDBACK_WORDS + sums)]
         packed = b"" if collisions is None else np.packbits(collisions, bitorder="little").tobytes()
         return Feedback(np.array(counts, np.int64).tobytes() + rewards + packed)
@@ -27,6 +27,11 @@ class Feedback:
     def rounds(self) -> int:
         """How long the plan ran."""
         return _unpack_feedback(self._data)[0]
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the plan met its `until_alone` or `until_collision`, in its last round."""
+        return bool(_unpack_feedback(self._data)[3])
 
     @property
     def rewards(self) -> Floats:
@@ -43,7 +48,7 @@ class Feedback:
 
     def packed_collisions(self) -> tuple[bytes, int]:
         """The same bits, eight to a byte from the least significant, and how many there are."""
-        _, sums, bits = _unpack_feedback(self._data)
+        _, sums, bits, _ = _unpack_feedback(self._data)
         if bits == NOT_LISTENING:
             raise ValueError("the plan did not ask for collisions: give its moves listen=True")
         return self._data[8 * (FEEDBACK_WORDS + sums) :], bits

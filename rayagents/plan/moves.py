@@ -35,7 +35,7 @@ class Moves:
         )
 
     def __mul__(self, times: int) -> "Moves":
-        times = span(times)
+        times = round_count(times)
         arm = self.highest_arm if times else 0
         return Moves(self.data * times, self.rounds * times, self.listened * times, arm)
 
@@ -46,7 +46,7 @@ def hold(arm: int, rounds: int = FOREVER, *, listen: bool = False, sends: bool =
     With `listen`, each round's collision bit comes back. With `sends`, each round counts as a
     bit sent, for signals that are carried by where an agent sits.
     """
-    if not (rounds := span(rounds)):
+    if not (rounds := round_count(rounds)):
         return Moves()
     data = _pack_hold(rounds, listen, sends, 1, NO_HOME, 0, 0, arm := _arm(arm))
     return Moves(data, rounds, rounds if listen else 0, arm)
@@ -54,7 +54,7 @@ def hold(arm: int, rounds: int = FOREVER, *, listen: bool = False, sends: bool =
 
 def hop(arms: ArrayLike, rounds: int, *, start: int = 0, listen: bool = False) -> Moves:
     """Pull `arms` in turn, round and round, beginning with `arms[start]`."""
-    if not (rounds := span(rounds)):
+    if not (rounds := round_count(rounds)):
         return Moves()
     pattern = _pattern(arms)
     turn = 8 * start % len(pattern)
@@ -121,7 +121,7 @@ def patterns(moves: Moves) -> list[Pattern]:
     return found
 
 
-def span(rounds: Any) -> int:
+def round_count(rounds: Any) -> int:
     if type(rounds) is not int:
         if not isinstance(rounds, _WHOLE):
             raise TypeError(f"a count of rounds must be a whole number, not {rounds!r}")

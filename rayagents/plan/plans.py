@@ -4,11 +4,12 @@ import struct
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from rayagents.plan.moves import Moves, patterns, span
-from rayagents.plan.words import FOREVER, HEADER, HEADER_WORDS
+from rayagents.plan.moves import Moves, patterns, round_count
+from rayagents.plan.words import FOREVER, HEADER, HEADER_WORDS, Until
 
 MAX_LISTENED = 1 << 32
 NO_COMMITMENT = (-1, 0)
+_NOTHING, _ALONE, _COLLISION = Until
 
 
 class Stage(IntEnum):
@@ -33,6 +34,8 @@ class Plan:
     """Ask for the sum of the rewards won on each arm."""
     until_alone: bool = False
     """End the plan after its first round without a collision."""
+    until_collision: bool = field(default=False, kw_only=True)
+    """End the plan after its first collision: sleep until someone knocks."""
 
     # The agent's own view of the game. Only the ledger reads it.
     phase: int = 0
@@ -44,7 +47,7 @@ class Plan:
     limit: int = FOREVER
     """Cut the moves to this many rounds."""
     deferred: bool = False
-    """Leave the rewards to be drawn with those of the next plan that asks for them."""
+    """Leave the rewards to be drawn with those of the next plan that asks, unless it is stopped."""
 
     part_of: tuple[int, int] | None = None
     """The `commitment` of a longer plan that the engine cut this one from."""
@@ -56,17 +59,18 @@ class Plan:
         moves = self.moves
         if type(self.stage) is not Stage or type(moves) is not Moves:
             raise TypeError("a Plan starts with a Stage and then its moves")
-        rounds = min(moves.rounds, span(self.limit))
+        rounds = min(moves.rounds, round_count(self.limit))
         if not rounds:
             raise ValueError("the plan is empty")
         if (listened := min(moves.listened, rounds)) > MAX_LISTENED:
             raise ValueError(f"a plan may ask for at most {MAX_LISTENED:,} collision bits")
-        if self.rewards and self.until_alone:
-            raise ValueError("a plan that runs until it is alone cannot ask for rewards")
+        if self.until_alone and self.until_collision:
+            raise ValueError("a plan may run until it is alone or until a collision, not both")
+        until = _ALONE if self.until_alone else _COLLISION if self.until_collision else _NOTHING
         try:
             header = HEADER.pack(
                 HEADER_WORDS + len(moves.data) // 8, rounds, listened, self.stage, self.rewards,
-                self.until_alone, self.phase, self.rank, self.players, self.arms, self.restart,
+                until, self.phase, self.rank, self.players, self.arms, self.restart,
                 self.deferred, *self.commitment,
             )  # fmt: skip
         except struct.error:
@@ -78,7 +82,8 @@ class Plan:
         """The arm that the plan ends by holding for ever, or -1, and after how many rounds."""
         if self.part_of:
             return self.part_of
-        if self.moves.rounds >= FOREVER and self.limit >= FOREVER and not self.until_alone:
+        endless = self.moves.rounds >= FOREVER and self.limit >= FOREVER
+        if endless and not (self.until_alone or self.until_collision):
             after = 0
             for pattern in patterns(self.moves):
                 if pattern.rounds == FOREVER and len(pattern.arms) == 1 and after < FOREVER:
@@ -89,5 +94,6 @@ class Plan:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Plan":
         """Enough of a plan to say what it pulls and how it is labelled."""
-        _, rounds, listened, stage, *labels, _, _, _ = HEADER.unpack_from(data)
-        return cls(Stage(stage), Moves(data[HEADER.size :], rounds, listened), *labels)
+        _, rounds, listened, stage, _, _, *labels, _, _, _ = HEADER.unpack_from(data)
+        moves = Moves(data[HEADER.size :], rounds, listened)
+        return cls(Stage(stage), moves, False, False, *labels)

@@ -2,7 +2,7 @@
 
 plan      `Header`, then its segments
 segment   `Segment`, then its arms, then its bits, packed
-feedback  rounds played, count of sums, count of bits, then the sums, then the bits, packed
+feedback  `Reply`, then the sums, then the bits, packed
 """
 
 import struct
@@ -28,7 +28,7 @@ class Header(IntEnum):
     LISTENED = 2
     STAGE = 3
     REWARDS = 4
-    UNTIL_ALONE = 5
+    UNTIL = 5
     PHASE = 6
     RANK = 7
     PLAYERS = 8
@@ -37,6 +37,14 @@ class Header(IntEnum):
     DEFERRED = 11
     FINAL_ARM = 12
     FINAL_AFTER = 13
+
+
+class Until(IntEnum):
+    """What ends a plan before its moves run out."""
+
+    NOTHING = 0
+    ALONE = 1
+    COLLISION = 2
 
 
 class Segment(IntEnum):
@@ -51,8 +59,17 @@ class Segment(IntEnum):
     BITS = 6
 
 
-HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), 3
-HEADER = struct.Struct("<4q ?7x ?7x 5q ?7x 2q")
+class Reply(IntEnum):
+    """The words that open a feedback."""
+
+    ROUNDS = 0
+    SUMS = 1
+    BITS = 2
+    STOPPED = 3
+
+
+HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), len(Reply)
+HEADER = struct.Struct("<4q ?7x 6q ?7x 2q")
 SEGMENT = struct.Struct("<q ?7x ?7x 4q")
 FEEDBACK = struct.Struct(f"<{FEEDBACK_WORDS}q")
 

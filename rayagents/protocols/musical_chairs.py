@@ -16,7 +16,11 @@ def _check(explore: int) -> None:
         raise ValueError("explore must be at least 1")
 
 
-@protocol(source="Rosenski, Shamir and Szlak, ICML 2016", check_options=_check)
+@protocol(
+    source="Rosenski, Shamir and Szlak, ICML 2016",
+    check_options=_check,
+    busy_rounds=lambda explore: explore,
+)
 def musical_chairs(arms: int, rng: np.random.Generator, explore: int = 3000) -> Steps[None]:
     """Pull at random to learn the means and M, then draw among the best M arms until alone.
 

@@ -33,6 +33,5 @@ def sic_etc(
         yield give_up(team, chair)
     pulls = -(-exploration_pulls(arms, horizon, m, gap) // team.players)
     sums = quantize((yield from explore(team, pulls)), rng)
-    if team.players > 1:
-        sums += (yield from broadcast_in_turn(team, sums, pulls.bit_length())).sum(axis=0)
+    sums += (yield from broadcast_in_turn(team, sums, pulls.bit_length())).sum(axis=0)
     yield commit(np.argsort(-sums, kind="stable")[team.rank])

@@ -3,13 +3,14 @@
 import json
 import platform
 import time
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from rayagents import __version__
-from rayagents.settings.table import Settings
-from rayagents.results.store import replacing
+from rayagents.catalogue.protocol import Protocol
+from rayagents.results.store import writing
 
 FILE = "sweeps.json"
 
@@ -22,24 +23,24 @@ def past_sweeps(folder: Path) -> list[dict[str, Any]]:
         return []
 
 
-def record_sweep(settings: Settings) -> None:
+def record_sweep(folder: Path, command: str, protocols: Sequence[Protocol]) -> None:
     libraries = {name: version(name) for name in ("ray", "numpy", "numba", "pyarrow")}
     sweep = {
-        "command": settings.command(),
+        "command": command,
         "date": time.strftime("%Y-%m-%d %H:%M %Z"),
         "versions": {"rayagents": __version__, "Python": platform.python_version(), **libraries},
         "protocols": {
-            f"{protocol} {protocol.version}": protocol.spelled(protocol.locator)
-            for protocol in settings.protocol
+            f"{protocol} {protocol.version}": protocol.spec
+            for protocol in protocols
             if protocol.locator
         },
     }
     earlier = [
         past
-        for past in past_sweeps(settings.out)
+        for past in past_sweeps(folder)
         if any(past.get(key) != sweep[key] for key in ("command", "versions", "protocols"))
     ]
-    with replacing(settings.out / FILE, settings.out / ".part") as file:
+    with writing(folder, folder / FILE) as file:
         file.write(json.dumps([*earlier, sweep], indent=1).encode())
 
 

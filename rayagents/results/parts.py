@@ -1,15 +1,20 @@
 """Reading a results folder."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rayagents.common.files import read_path
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput, Failure
 from rayagents.plan import Ints
+from rayagents.results.migration import columns_to_read, with_additions
 from rayagents.results.schema import FORMAT, FORMAT_KEY, INDEX, SCHEMA, SETTINGS
 
 
@@ -21,45 +26,70 @@ class DamagedPart(Failure):
         )
 
 
+class Part:
+    """One file of games, as it was when it was opened, though a sweep may replace it meanwhile."""
+
+    def __init__(self, path: Path, file: pa.NativeFile):
+        self.path = path
+        with self._damage_named():
+            self._file = pq.ParquetFile(file, page_checksum_verification=True)
+            schema = self._file.schema_arrow
+            self._stored: list[str] = schema.names
+            _check_format(path, (schema.metadata or {}).get(FORMAT_KEY), self._stored)
+        self.is_current = self._stored == SCHEMA.names
+
+    def read(self, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
+        """In the current format, whichever it is stored in."""
+        with self._damage_named():
+            games = with_additions(self._file.read(columns_to_read(columns, self._stored)), columns)
+            return games.select(columns).cast(pa.schema(map(SCHEMA.field, columns), SCHEMA.metadata))
+
+    @contextmanager
+    def _damage_named(self) -> Iterator[None]:
+        try:
+            yield
+        except (BadInput, MemoryError):
+            raise
+        except (OSError, ValueError, KeyError, pa.ArrowException) as error:
+            raise DamagedPart(self.path) from error
+
+
+@contextmanager
+def open_part(path: Path) -> Iterator[Part]:
+    # Arrow's threads would call back into a Python file, and abort a process that is exiting.
+    with pa.OSFile(os.fsencode(path)) as file:  # a file that we may not open is not damaged
+        yield Part(path, file)
+
+
+def read_part(path: Path, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
+    with open_part(path) as part:
+        return part.read(columns)
+
+
 def part_files(folder: Path) -> list[Path]:
     # Hidden files are not ours: macOS leaves `._NAME` beside every file that it copies.
     return sorted((folder / "games").glob("[!._]*.parquet"))
 
 
-def read_part(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    with path.open("rb") as file:  # outside the `try`: a file that we may not open is not damaged
-        try:
-            part = pq.ParquetFile(file, page_checksum_verification=True)
-            _check_format(path, (part.schema_arrow.metadata or {}).get(FORMAT_KEY))
-            games = part.read(columns and list(columns))
-            return games.cast(
-                pa.schema(map(SCHEMA.field, columns or SCHEMA.names), SCHEMA.metadata)
-            )
-        except BadInput:
-            raise
-        except (OSError, ValueError, pa.ArrowException) as error:
-            if isinstance(error, MemoryError):
-                raise
-            raise DamagedPart(path) from error
-
-
-def _check_format(path: Path, version: bytes | None) -> None:
+def _check_format(path: Path, version: bytes | None, columns: Sequence[str]) -> None:
     if version is None:
         raise BadInput(f"{path} was not written by rayagents. Move it out of that folder.")
     if int(version) > FORMAT:
         raise BadInput(f"{path} has format {int(version)}, from a newer rayagents. Please upgrade.")
+    if unknown := [name for name in columns if name not in SCHEMA.names]:
+        raise BadInput(f"{path} has a column {unknown[0]!r}, which this rayagents does not know.")
 
 
 def stored_parts(folder: Path) -> list[Path]:
     if not (paths := part_files(folder)):
-        hint = f" Name the folder above it, {folder.parent}." * (folder.name == "games")
+        hint = f" Name the folder above it, {folder.parent}." if folder.name == "games" else ""
         raise BadInput(f"There are no results in {folder}: it has no games/*.parquet.{hint}")
     return paths
 
 
-def load(folder: str | Path) -> pa.Table:
+def load(folder: str | os.PathLike[str]) -> pa.Table:
     """Every game in a results folder, ordered by its settings and run."""
-    games = pa.concat_tables(map(read_part, stored_parts(Path(folder).expanduser())))
+    games = pa.concat_tables(map(read_part, stored_parts(read_path(folder, "load"))))
     index = games.select(INDEX).append_column("row", pa.array(np.arange(len(games))))
     # Each game once: parts that were copied together from two folders may overlap.
     firsts = index.group_by(INDEX).aggregate([("row", "min")])
@@ -80,8 +110,9 @@ def grid_games(folder: Path, cells: Sequence[Cell], runs: int) -> pa.Table:
     """The stored games of one grid, whatever else the folder holds, in the grid's order."""
     found, places = [SCHEMA.empty_table()], [np.zeros(0, np.int64)]
     for path in part_files(folder):
-        place = grid_places(read_part(path, INDEX), cells, runs)
-        if (wanted := place >= 0).any():
-            found.append(read_part(path).filter(wanted))
-            places.append(place[wanted])
+        with open_part(path) as part:
+            place = grid_places(part.read(INDEX), cells, runs)
+            if (wanted := place >= 0).any():
+                found.append(part.read().filter(wanted))
+                places.append(place[wanted])
     return pa.concat_tables(found).take(np.unique(np.concatenate(places), return_index=True)[1])

@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 
 from rayagents.catalogue.lookup import find_protocol
 from rayagents.errors import BadInput
-from rayagents.results.parts import part_files, read_part, stored_parts
+from rayagents.results.parts import open_part, part_files, read_part, stored_parts
 from rayagents.results.schema import INDEX, SCHEMA, SETTINGS
-from rayagents.settings.table import READERS
-from rayagents.settings.specs import named_specs
+from rayagents.settings.table import COLUMN_TYPES
 
-FILTERS = ("players", "arms", "horizon", "runs", "seed", "protocol", "means", "order", "rewards")
 LISTS = ("arm_means", "phases", "curve")
 MAX_SAMPLED, MIN_SAMPLED = 250_000, 50
 """To bound memory, lists are kept for so many games in all, but for at least so many a cell."""
@@ -26,70 +24,67 @@ def games_to_study(
     folder: Path, wanted: Callable[[pa.Table], NDArray[np.bool_]], with_lists: bool = True
 ) -> pa.Table | None:
     """The games whose settings and run are `wanted`, with as much of each as a report reads."""
-    chosen, cells = {}, set()
-    for path in part_files(folder):
-        if (mask := wanted(index := read_part(path, INDEX))).any():
-            chosen[path] = mask
-            settings = index.filter(mask).group_by(SETTINGS).aggregate([]).to_pydict()
-            cells |= set(zip(*settings.values(), strict=True))
-    if not chosen:
-        return None
-
     columns = [name for name in SCHEMA.names if name not in ("agents", "node", "seconds")]
     columns = [name for name in columns if with_lists or name not in LISTS]
-    sampled, parts = max(MIN_SAMPLED, MAX_SAMPLED // len(cells)), []
-    for path, mask in chosen.items():
-        part = read_part(path, columns).filter(mask)
-        if with_lists and not (in_sample := part["run"].to_numpy() < sampled).all():
-            for name in LISTS:
-                thinned = pc.if_else(in_sample, part[name], pa.scalar(None, part[name].type))
-                part = part.set_column(columns.index(name), name, thinned)
-        parts.append(part)
-    return pa.concat_tables(parts)
+    parts, cells = [], set()
+    for path in part_files(folder):
+        with open_part(path) as part:
+            if not (mask := wanted(part.read(INDEX))).any():
+                continue
+            parts.append(games := part.read(columns).filter(mask))
+        if with_lists:
+            cells |= set(zip(*games.group_by(SETTINGS).aggregate([]).to_pydict().values(), strict=True))
+            sampled = max(MIN_SAMPLED, MAX_SAMPLED // len(cells))
+            parts = [_thinned(games, sampled) for games in parts]
+    return pa.concat_tables(parts) if parts else None
 
 
-def select_games(folder: Path, options: Mapping[str, Any]) -> pa.Table:
-    """The games that match every option given. `runs` keeps the first so many of each cell."""
-    wanted = {
-        name: _protocol_names(options[name]) if name == "protocol" else READERS[name](options[name])
-        for name in FILTERS
-        if name in options
-    }
-    paths = stored_parts(folder)
-    if not (games := games_to_study(folder, lambda index: _matches(index, wanted))):
-        index = pa.concat_tables(read_part(path, INDEX) for path in paths)
-        held = (
-            f"{name} {', '.join(map(str, sorted(index[name].unique().to_pylist())[:20]))}"
-            for name in wanted
-            if name != "runs"
-        )
-        raise BadInput(f"No game in {folder} matches those options. It has {'; '.join(held)}.")
+def _thinned(games: pa.Table, sampled: int) -> pa.Table:
+    """Without the lists of all but the first runs."""
+    in_sample = games["run"].to_numpy() < sampled
+    if games[LISTS[0]].null_count < np.count_nonzero(~in_sample):
+        for name in LISTS:
+            thinned = pc.if_else(in_sample, games[name], pa.scalar(None, games[name].type))
+            games = games.set_column(games.column_names.index(name), name, thinned)
     return games
 
 
-def _protocol_names(specs: Any) -> list[str]:
+def select_games(folder: Path, filters: Mapping[str, Any]) -> pa.Table:
+    """The games that match every filter. `runs` keeps the first so many of each cell."""
+    wanted = dict(filters)
+    if "protocol" in wanted:
+        wanted["protocol"] = list(map(_stored_name, wanted["protocol"]))
+    paths = stored_parts(folder)
+    if games := games_to_study(folder, lambda index: _matches(index, wanted)):
+        return games
+    index = pa.concat_tables(read_part(path, INDEX) for path in paths)
+    held = [
+        f"{name} {', '.join(map(str, sorted(index[name].unique().to_pylist())[:20]))}"
+        for name in ("run" if name == "runs" else name for name in wanted)
+    ]
+    if not len(index):
+        raise BadInput(f"There are no games in {folder}.")
+    raise BadInput(f"No game in {folder} matches those options. It has {'; '.join(held)}.")
+
+
+def _stored_name(spec: Any) -> str:
     """A user's protocol is matched by the name it is stored under, even if its file is gone."""
-    names = []
-    for spec in named_specs(specs):
-        try:
-            names.append(str(find_protocol(spec)))
-        except BadInput:
-            names.append(str(spec))
-    return names
+    try:
+        return str(find_protocol(spec))
+    except BadInput:
+        return str(spec)
 
 
 def _matches(games: pa.Table, wanted: dict[str, Any]) -> NDArray[np.bool_]:
     keep = np.ones(len(games), bool)
     for name, values in wanted.items():
-        column = games["run" if name == "runs" else name].to_numpy()
         if name == "runs":
-            keep &= column < values
+            keep &= games["run"].to_numpy() < values
         elif name == "arms":
-            players = games["players"].to_numpy()
-            keep &= np.any([column == count.given(players) for count in values], axis=0)
+            players, arms = games["players"].to_numpy(), games["arms"].to_numpy()
+            keep &= np.any([arms == count.given(players) for count in values], axis=0)
         else:
-            values = values if isinstance(values, tuple | list) else [values]
-            keep &= np.isin(column, [str(v) if column.dtype == object else v for v in values])
+            keep &= np.isin(games[name].to_numpy(), list(map(COLUMN_TYPES[name], values)))
     return keep
 
 
@@ -97,9 +92,11 @@ def find_game(folder: Path, game_id: str) -> dict[str, Any]:
     """The row of a game, by its id or by enough of the start of it."""
     prefix = game_id.strip().lower()
     found: dict[str, dict[str, Any]] = {}
-    for part in map(read_part, stored_parts(folder)):
-        matching = part.filter(pc.starts_with(part["game_id"], prefix))
-        found |= {row["game_id"]: row for row in matching.slice(0, 2).to_pylist()}
+    for path in stored_parts(folder):
+        with open_part(path) as part:
+            if pc.any(mask := pc.starts_with(part.read(["game_id"])["game_id"], prefix)).as_py():
+                matching = part.read().filter(mask).slice(0, 2).to_pylist()
+                found |= {row["game_id"]: row for row in matching}
     if len(found) != 1:
         how_many = "Several" if found else "No"
         raise BadInput(f"{how_many} games in {folder} have an id that starts with {game_id!r}.")

@@ -8,7 +8,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,9 +18,10 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
+from rayagents.common.files import replacing
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput, Failure
-from rayagents.results.parts import DamagedPart, grid_places, part_files, read_part
+from rayagents.results.parts import DamagedPart, grid_places, open_part, part_files, read_part
 from rayagents.results.schema import INDEX, SCHEMA
 
 PART_BYTES = 48 << 20
@@ -53,38 +54,64 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path, scratch: Path) -> Iterator[BinaryIO]:
-    """Write a file whole or not at all."""
+def writing(folder: Path, path: Path) -> Iterator[BinaryIO]:
+    """Write a file of the folder whole or not at all."""
     try:
-        with scratch.open("wb") as file:
+        with replacing(path, folder / ".part") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        scratch.replace(path)
     except OSError as error:
         raise Failure(
             f"Cannot write {path}: {error.strerror or error}. What was saved is whole; "
             "put that right and repeat the command to play the rest."
         ) from None
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
-def stored_runs(
+def _write_part(path: Path, games: pa.Table) -> None:
+    data = pa.BufferOutputStream()  # see `open_part` on Python files
+    pq.write_table(
+        games,
+        data,
+        compression="zstd",
+        use_dictionary=_TEXT_COLUMNS,
+        write_statistics=INDEX,
+        write_page_checksum=True,
+        write_batch_size=1 << 16,
+    )
+    with writing(path.parent.parent, path) as file:
+        file.write(data.getvalue())
+
+
+class Survey(NamedTuple):
+    stored: NDArray[np.bool_]
+    """By cell and run, whether the game is in a part that reads back whole."""
+    outdated: list[Path]
+    """The parts of an earlier format."""
+
+
+def survey(
     folder: Path, cells: Sequence[Cell], runs: int, on_damage: Callable[[Path], None]
-) -> NDArray[np.bool_]:
-    """By cell and run, whether the game is stored, in a part that reads back whole."""
-    stored = np.zeros((len(cells), runs), bool)
+) -> Survey:
+    stored, outdated = np.zeros((len(cells), runs), bool), []
     paths = part_files(folder)
     for path in paths:
         try:
-            places = grid_places(read_part(path, INDEX), cells, runs)
-            if (places >= 0).any() or path == paths[-1]:  # we rely on it, or may add to it
-                read_part(path)
-            stored.flat[places[places >= 0]] = True
+            with open_part(path) as part:
+                places = grid_places(part.read(INDEX), cells, runs)
+                if (places >= 0).any() or path == paths[-1] or not part.is_current:
+                    part.read()  # we rely on it, or may write it again
         except DamagedPart:
             on_damage(path)
-    return stored
+            continue
+        stored.flat[places[places >= 0]] = True
+        if not part.is_current:
+            outdated.append(path)
+    return Survey(stored, outdated)
+
+
+def migrate(paths: Sequence[Path]) -> None:
+    """Bring parts to the current format, so that other tools find one schema in the folder."""
+    for path in paths:
+        _write_part(path, read_part(path))
 
 
 def set_aside(path: Path) -> Path:
@@ -93,7 +120,7 @@ def set_aside(path: Path) -> Path:
     return path.replace(aside / f"{path.name}.damaged")
 
 
-class _Part(NamedTuple):
+class _GrowingPart(NamedTuple):
     path: Path
     tables: list[pa.Table]
 
@@ -121,30 +148,21 @@ class Store:
         if len(tables) == self._saved_tables:
             return
         started = time.monotonic()
-        with replacing(path, self._folder / ".part") as file:
-            pq.write_table(
-                pa.concat_tables(tables),
-                file,
-                compression="zstd",
-                use_dictionary=_TEXT_COLUMNS,
-                write_statistics=INDEX,
-                write_page_checksum=True,
-                write_batch_size=1 << 16,
-            )
+        _write_part(path, pa.concat_tables(tables))
         now = time.monotonic()
         self._next_save = now + max(MIN_PAUSE, PAUSE_PER_WRITE * (now - started))
         if self._bytes >= PART_BYTES:
             self._part, self._bytes = self._new_part(), 0
         self._saved_tables = len(self._part.tables)
 
-    def _newest_part(self) -> _Part | None:
+    def _newest_part(self) -> _GrowingPart | None:
         for path in part_files(self._folder)[-1:]:
-            games = read_part(path)
-            if games.nbytes < 0.9 * PART_BYTES:
-                return _Part(path, [games])
+            with suppress(DamagedPart):  # no game of this sweep relies on it
+                if (games := read_part(path)).nbytes < 0.9 * PART_BYTES:
+                    return _GrowingPart(path, [games])
         return None
 
-    def _new_part(self) -> _Part:
+    def _new_part(self) -> _GrowingPart:
         """Named to sort last, and never to clash with a part copied in from another folder."""
         stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-        return _Part(self._folder / "games" / f"{stamp}-{uuid.uuid4().hex[:8]}.parquet", [])
+        return _GrowingPart(self._folder / "games" / f"{stamp}-{uuid.uuid4().hex[:8]}.parquet", [])

@@ -4,15 +4,40 @@ import pickle
 
 import ray
 
-from rayagents.agents.batch import AgentBatch, FaultReport, Messages
+from rayagents.agents.batch import AgentBatch, AgentConfig, ByGame, FaultReport
+from rayagents.catalogue.protocol import Protocol
+from rayagents.common import sources
+from rayagents.errors import Failure, ProtocolError
 
 
 @ray.remote(num_cpus=0)
 class AgentActor:
-    """One seat of a table. It is handed no other actor, and hears only from the arm server."""
+    """One agent of a table. It is handed no other actor, and hears only from the arm server."""
 
-    def sit(self, briefing: bytes) -> None:
-        self._seat = AgentBatch(pickle.loads(briefing))
+    def start(self, protocol: bytes, config: AgentConfig, source_digest: str) -> Failure | None:
+        try:
+            self._batch = AgentBatch(load_protocol(protocol, source_digest), config)
+        except Failure as error:
+            return error
+        return None
 
-    def answer(self, feedback: Messages) -> Messages | FaultReport:
-        return self._seat.answer(feedback)
+    def answer(self, feedback: ByGame) -> ByGame | FaultReport:
+        return self._batch.answer(feedback)
+
+    def metrics(self) -> list[dict[str, float]]:
+        return self._batch.metrics
+
+
+def load_protocol(protocol: bytes, source_digest: str) -> Protocol:
+    """In a worker, which must run the very code that the driver has named the games by."""
+    if source_digest != sources.digest(*sources.WORKER_CODE):
+        raise Failure(
+            f"A worker found other code than the driver's, in {sources.PACKAGE}. "
+            "If it was edited during the sweep, repeat the command."
+        )
+    try:
+        return pickle.loads(protocol)
+    except (ImportError, AttributeError) as error:
+        raise ProtocolError(
+            f"A worker cannot load the protocol: {error}. Install that there."
+        ) from None

@@ -3,26 +3,19 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rayagents.catalogue.pickling import pickled
-from rayagents.engine.cell import Cell
 from rayagents.plan import Ints
+from rayagents.runtime import costs
 from rayagents.runtime.events import Event, Games, Notice, Trouble
-from rayagents.runtime.hosts import Finished
-from rayagents.runtime.placement import BATCH_BYTES, CannotSeat, Node, Seating, Shape, seat
-from rayagents.sweeps.forecast import exchanges_every_round, forecast
+from rayagents.runtime.jobs import Job
+from rayagents.runtime.placement import BATCH_BYTES, Node, NoRoom, Placement, Shape, place
 
-BATCH_SECONDS = 3.0
-SECONDS_PER_AGENT = 0.5
-"""On actors a batch is longer, since each exchange calls every agent whatever the batch's size."""
 MIN_BATCH_SHARE = 0.2
-MAX_GAMES = 2000
 UNTRIED_GAMES = 32
 """In a first batch of a protocol whose cost cannot be foreseen."""
 
@@ -32,27 +25,24 @@ at fault. A piece that fails after that is given up."""
 MAX_PIECES_LOST = 3
 """Of one cell, before the rest of it is given up too."""
 SECONDS_TO_AWAIT_NODES = 300
-"""For work that had room until the cluster shrank."""
+"""For a cluster with no CPUs, and for work that had room until the cluster shrank."""
 
 
 @dataclass(eq=False)
 class Work:
-    """The unplayed games of one cell, and what we know of their cost."""
+    """What is left of a job, and what we have learnt of its cost."""
 
-    cell: Cell
+    number: int
+    job: Job
     runs: Ints
     seconds_per_game: float
     game_bytes: int
     max_games: int
-    seating: Seating | None = None
+    placement: Placement | None = None
     stranded_since: float | None = None
     retries: deque["Batch"] = field(default_factory=deque)
     pieces_lost: int = 0
     abandoned: bool = False
-
-    @cached_property
-    def sealed_cell(self) -> bytes:
-        return pickled(self.cell)
 
     @property
     def waiting(self) -> int:
@@ -63,12 +53,12 @@ class Work:
         """The next batch. Towards the end of a sweep they shrink, so that CPUs finish together."""
         if self.retries:
             return self.retries.popleft()
-        assert self.seating
-        engine, shape, _ = self.seating
-        seconds = max(BATCH_SECONDS, SECONDS_PER_AGENT * shape.agents)
+        assert self.placement
+        engine, shape, _ = self.placement
+        seconds = costs.batch_seconds(shape.agents)
         seconds = min(seconds, max(fair_seconds, MIN_BATCH_SHARE * seconds))
         size = math.ceil(seconds / self.seconds_per_game)
-        if exchanges_every_round(self.cell, engine):
+        if costs.exchanges_every_round(self.job, engine):
             size = max(size, UNTRIED_GAMES)  # the calls cost the same for one game as for these
         size = max(1, min(size, self.max_games, fair_games, BATCH_BYTES // self.game_bytes))
         size = math.ceil(len(self.runs) / math.ceil(len(self.runs) / size))  # leave no stub
@@ -83,15 +73,18 @@ class Batch(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, missing: Iterable[tuple[Cell, Ints]], engine: str):
-        self._engine, self._works = engine, []
-        for cell, runs in missing:
-            foreseen = cell.protocol.traits.theory or cell.protocol.layout
-            max_games = MAX_GAMES if foreseen else UNTRIED_GAMES
-            self._works.append(Work(cell, runs, *forecast(cell), max_games))
+    def __init__(self, jobs: Sequence[Job], engine: str, overhead: float):
+        self._jobs, self._engine, self._overhead, self._works = jobs, engine, overhead, []
+        for number, job in enumerate(jobs):
+            seconds, game_bytes, *_ = job.forecast
+            first = costs.MAX_BATCH_GAMES if job.forecast.reliable else UNTRIED_GAMES
+            self._works.append(Work(number, job, job.runs, seconds, game_bytes, first))
         self._works.sort(key=lambda work: -work.seconds_per_game)
         self._games = sum(work.waiting for work in self._works)
-        self._nodes: Sequence[Node] = ()
+        self._nodes: Sequence[Node] | None = None
+        self._budget: costs.ActorBudget | None = None
+        self._calls = self._plans = 0
+        self._too_talkative: set[bytes] = set()
         self._said: set[str] = set()
         self.queue = list(self._works)
         """The work that is waiting, costliest first."""
@@ -99,47 +92,58 @@ class Backlog:
 
     @property
     def cpus(self) -> int:
-        return sum(node.cpus for node in self._nodes)
+        return sum(node.cpus for node in self._nodes or ())
 
     @property
     def seconds_left(self) -> float:
         """Of the work at the head of the queue, which is enough to tell whether the end is near."""
         return sum(work.waiting * work.seconds_per_game for work in self.queue[:1000])
 
-    def seat(self, nodes: Sequence[Node]) -> None:
+    def place(self, nodes: Sequence[Node]) -> None:
         """Choose each cell's engine, if the cluster has changed or work is waiting for it to."""
-        if nodes == self._nodes and not (self.queue and self.queue[-1].stranded_since):
-            return
-        self._nodes = nodes
-        if not self.cpus:
-            return self._say(Notice("The cluster has no CPUs; waiting for a node to join."))
+        if nodes != self._nodes or (self.queue and self.queue[-1].stranded_since):
+            self._nodes = nodes
+            if self.cpus and not self._budget:
+                self._budget = costs.ActorBudget(
+                    self._jobs, self._overhead, self.cpus, len(nodes) == 1
+                )
+            self._place_all()
+
+    def _place_all(self) -> None:
         for work in self._works:
+            job, nodes = work.job, self._nodes or ()
+            objection = self._budget.objection(job) if self._budget else None
+            if job.protocol in self._too_talkative:
+                objection = costs.TOO_MANY_CALLS
             try:
-                work.seating = seat(work.cell, self._engine, self._games, work.game_bytes, nodes)
-            except CannotSeat as error:
+                placement = place(job, self._engine, self._games, work.game_bytes, nodes, objection)
+            except NoRoom as error:
                 self._strand(work, str(error))
                 continue
-            work.stranded_since = None
-            if work.seating.reason:
-                self._say(
-                    Notice(f"Using the packed engine, without actors, {work.seating.reason}.")
-                )
+            work.placement, work.stranded_since = placement, None
+            if placement.reason:
+                self.say(Notice(f"Using the packed engine, without actors, {placement.reason}."))
         self._requeue()
 
     def _strand(self, work: Work, shortfall: str) -> None:
         work.stranded_since = work.stranded_since or time.monotonic()
         if not work.waiting:
             return
-        if work.seating and time.monotonic() < work.stranded_since + SECONDS_TO_AWAIT_NODES:
-            self._say(Notice(f"Waiting for nodes to come back: {shortfall}."))
+        may_change = work.placement or not self.cpus
+        if may_change and time.monotonic() < work.stranded_since + SECONDS_TO_AWAIT_NODES:
+            lack = shortfall if self.cpus else "the cluster has no CPUs"
+            self.say(Notice(f"Waiting for nodes, for up to {SECONDS_TO_AWAIT_NODES} s: {lack}."))
+            return
+        work.abandoned = True
+        if self.cpus:
+            self.say(Trouble(f"Cannot play {work.job.name}: {shortfall}."))
         else:
-            self._say(Trouble(f"Cannot play {work.cell}: {shortfall}."))
-            work.abandoned = True
+            self.say(Trouble("Gave up waiting: the cluster has no CPUs, and no node has joined."))
 
     def take(self, room: Shape) -> Batch | None:
         """The costliest batch that fits."""
         for work in self.queue:
-            if work.seating and room.holds(work.seating.shape):
+            if work.placement and room.holds(work.placement.shape):
                 cpus = max(1, self.cpus)
                 batch = work.take(self.seconds_left / (2 * cpus), math.ceil(self._games / cpus))
                 if not work.waiting:
@@ -147,19 +151,39 @@ class Backlog:
                 return batch
         return None
 
-    def finish(self, batch: Batch, finished: Finished) -> None:
+    def count_calls(self, batch: Batch, calls: int, plans: int) -> bool:
+        """Take in further calls to actors. False if `auto` can no longer afford this protocol's."""
+        self._calls, self._plans = self._calls + calls, self._plans + plans
+        calling, playing = (
+            self._calls * costs.SECONDS_PER_CALL,
+            self._plans * costs.SECONDS_PER_PLAN,
+        )
+        if self._engine != "auto" or not self._budget or self._budget.affords(calling, playing):
+            return True
+        if calls * costs.SECONDS_PER_CALL <= plans * costs.SECONDS_PER_PLAN:  # it pays its way
+            return True
+        if batch.work.job.protocol not in self._too_talkative:
+            self._too_talkative.add(batch.work.job.protocol)
+            self._place_all()
+        return False
+
+    def put_back(self, batch: Batch) -> None:
+        batch.work.runs = np.concatenate((batch.runs, batch.work.runs))
+        self._requeue()
+
+    def finish(self, batch: Batch, rows: bytes, seconds: float, game_bytes: int) -> None:
         work, games = batch.work, len(batch.runs)
-        work.seconds_per_game = max(finished.seconds / games, 1e-5)
-        work.game_bytes = max(work.game_bytes, 2 * finished.game_bytes)  # agents hold as much again
-        work.max_games = min(MAX_GAMES, max(work.max_games, 8 * games))
-        self.news.append(Games(work.cell, finished.rows))
+        work.seconds_per_game = max(seconds / games, 1e-5)
+        work.game_bytes = max(work.game_bytes, 2 * game_bytes)  # agents hold as much again
+        work.max_games = min(costs.MAX_BATCH_GAMES, max(work.max_games, 8 * games))
+        self.news.append(Games(work.number, rows, seconds))
 
     def drop_protocol(self, batch: Batch, fault: str) -> None:
         """A protocol at fault would be so again: say it once, and drop all its games."""
         if not batch.work.abandoned:
-            self._say(Trouble(fault))
+            self.say(Trouble(fault))
         for work in self._works:
-            work.abandoned |= work.cell.protocol is batch.work.cell.protocol
+            work.abandoned |= work.job.protocol == batch.work.job.protocol
         self._requeue()
 
     def retry(self, batch: Batch, cause: str) -> None:
@@ -167,11 +191,11 @@ class Backlog:
         if work.abandoned:
             return
         if failures < len(PIECES_AFTER_FAILURE):
-            self._say(Notice(f"Playing a batch again, after {cause}"))
+            self.say(Notice(f"Playing a batch again, after {cause}"))
             pieces = np.array_split(runs, min(len(runs), PIECES_AFTER_FAILURE[failures]))
             work.retries.extendleft(Batch(work, p.tolist(), failures + 1) for p in pieces[::-1])
         else:
-            self._say(Trouble(f"Gave up on games of {work.cell} that kept failing with {cause}"))
+            self.say(Trouble(f"Gave up on games of {work.job.name} that kept failing with {cause}"))
             work.pieces_lost += 1
             work.abandoned = work.pieces_lost >= MAX_PIECES_LOST
         self._requeue()
@@ -180,7 +204,8 @@ class Backlog:
         waiting = (work for work in self._works if work.waiting)
         self.queue = sorted(waiting, key=lambda work: work.stranded_since is not None)
 
-    def _say(self, event: Notice | Trouble) -> None:
+    def say(self, event: Notice | Trouble) -> None:
+        """Once."""
         if event.text not in self._said:
             self._said.add(event.text)
             self.news.append(event)

@@ -1,18 +1,26 @@
-"""What the scheduler tells its caller."""
+"""What the scheduler tells its caller. A job is named by its place in the request."""
 
-from typing import Any, NamedTuple
-
-from rayagents.engine.cell import Cell
+from typing import NamedTuple
 
 
 class Games(NamedTuple):
-    cell: Cell
-    rows: Any
+    job: int
+    rows: bytes
+    """As one block. Ray would pickle a table piece by piece, at the driver's cost."""
+    seconds: float
 
 
-class Progress(NamedTuple):
-    unfinished: list[tuple[Cell, float]]
-    """For each batch being played, how many games' worth of it is done."""
+class Running(NamedTuple):
+    """A batch that is being played."""
+
+    job: int
+    games: float
+    """How many games' worth of it is done."""
+    round: int
+
+
+class Heartbeat(NamedTuple):
+    running: list[Running]
 
 
 class Notice(NamedTuple):
@@ -25,4 +33,4 @@ class Trouble(NamedTuple):
     text: str
 
 
-Event = Games | Progress | Notice | Trouble
+Event = Games | Heartbeat | Notice | Trouble

@@ -1,96 +1,102 @@
 """The two ways to host a batch: an arm-server actor with agent actors, or one task.
 
-Both stream how many games' worth is done, and last of all a `Finished` or a `Failure`.
+Both stream their `Progress`, and last of all a `Finished` or a `Failure`.
 What they need to play is imported when they first do, so that the driver never loads Numba.
 """
 
-import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 import ray
 
-from rayagents.catalogue.pickling import pickled
-from rayagents.common import sources
-from rayagents.errors import Failure, ProtocolError
-from rayagents.results.schema import SCHEMA, rows
+from rayagents.agents.batch import ByGame, FaultReport
+from rayagents.engine.cell import Cell
+from rayagents.engine.playing import Playing, Progress
+from rayagents.errors import Failure
+from rayagents.runtime.agent_actor import load_protocol
+from rayagents.settings.table import Instance
 
 SECONDS_BETWEEN_REPORTS = 1.0
+SECONDS_TO_BE_ENDED = 10
 
 
-class Order(NamedTuple):
-    cell: bytes
-    """Pickled by us, which carries a user's protocol to nodes that cannot see its file."""
+class BatchRequest(NamedTuple):
+    protocol: bytes
+    instance: Instance
     runs: Sequence[int]
     engine: str
     source_digest: str
 
 
 class Finished(NamedTuple):
-    block: bytes
-    """The rows as one block. Ray would pickle a table piece by piece, at the driver's cost."""
+    rows: bytes
     seconds: float
     game_bytes: int
+    progress: Progress
 
-    @classmethod
-    def of(cls, rows: pa.Table, seconds: float, game_bytes: int) -> "Finished":
-        (batch,) = rows.combine_chunks().to_batches()
-        return cls(batch.serialize().to_pybytes(), seconds, game_bytes)
 
-    @property
-    def rows(self) -> pa.Table:
-        return pa.Table.from_batches([pa.ipc.read_record_batch(self.block, SCHEMA)])
+class ActorAgents:
+    def __init__(self, actors: list[Any]):
+        self._actors = actors
+
+    def answer(self, feedback: dict[int, ByGame]) -> list[ByGame | FaultReport]:
+        return ray.get([self._actors[n].answer.remote(heard) for n, heard in feedback.items()])
+
+    def metrics(self) -> list[list[dict[str, float]]]:
+        return ray.get([actor.metrics.remote() for actor in self._actors])
 
 
 @ray.remote(num_cpus=0)
 class ArmServerActor:
-    def play(self, order: Order, agents: list[Any]) -> Iterator[Any]:
-        from rayagents.engine.match import briefing, load_kernels, play_together
+    def play(self, request: BatchRequest, actors: list[Any]) -> Iterator[Any]:
+        from rayagents.engine.planned import agent_config, load_kernels, play_together
 
-        def ask(feedback: dict[int, Any]) -> list[Any]:
-            return ray.get([agents[seat].answer.remote(heard) for seat, heard in feedback.items()])
+        def start(cell: Cell) -> Playing:
+            runs, lockstep = request.runs, request.engine == "lockstep"
+            starting = [
+                actor.start.remote(
+                    request.protocol,
+                    agent_config(cell, runs, agent, lockstep),
+                    request.source_digest,
+                )
+                for agent, actor in enumerate(actors)
+            ]
+            load_kernels(cell)  # while the agents' processes start
+            for failure in filter(None, ray.get(starting)):
+                raise failure
+            return play_together(cell, runs, ActorAgents(actors))
 
-        def start(cell: Any) -> Any:
-            lockstep = order.engine == "lockstep"
-            configs = (briefing(cell, order.runs, seat, lockstep) for seat in range(len(agents)))
-            sealed = map(pickled, configs)
-            seated = [agent.sit.remote(next(sealed)) for agent in agents]
-            load_kernels()  # while the agents' processes start
-            ray.get(seated)
-            return play_together(cell, order.runs, ask)
-
-        yield from _host(order, start)
+        yield from _host(request, start)
 
 
 @ray.remote(num_cpus=1, max_retries=0)
-def play_packed(order: Order) -> Iterator[Any]:
+def play_packed(request: BatchRequest) -> Iterator[Any]:
     from rayagents.engine.match import play_here
 
-    yield from _host(order, lambda cell: play_here(cell, order.runs))
+    yield from _host(request, lambda cell: play_here(cell, request.runs))
 
 
-def _host(order: Order, start: Callable[[Any], Any]) -> Iterator[Any]:
-    if order.source_digest != sources.digest("**/*.py"):
-        yield Failure(f"A worker found other code than the driver's, in {sources.PACKAGE}.")
-        return
+def _host(request: BatchRequest, start: Callable[[Cell], Playing]) -> Iterator[Any]:
+    from rayagents.results.rows import as_block, rows
+
+    progress = Progress(0, 0)
     try:
-        cell = pickle.loads(order.cell)
-    except ImportError as error:
-        yield ProtocolError(f"A worker cannot load the protocol: {error}. Install that there.")
-        return
-    playing, reported = start(cell), time.monotonic()
-    try:
+        cell = Cell(load_protocol(request.protocol, request.source_digest), request.instance)
+        playing, reported = start(cell), time.monotonic()
         while True:
-            done = next(playing)
+            progress = next(playing)
             if time.monotonic() > reported + SECONDS_BETWEEN_REPORTS:
-                yield done
+                yield progress
                 reported = time.monotonic()
     except StopIteration as end:
         outcomes, game_bytes = end.value
-    except ProtocolError as error:
+    except Failure as error:
         yield error
+        # The driver now ends this process, in which a stuck step may still be running. Were the
+        # task over by then, Ray would keep the process for the next.
+        time.sleep(SECONDS_TO_BE_ENDED)
         return
-    games = rows(cell, order.runs, outcomes, order.engine, ray.get_runtime_context().get_node_id())
-    yield Finished.of(games, sum(outcome.seconds for outcome in outcomes), game_bytes)
+    node = ray.get_runtime_context().get_node_id()
+    games = as_block(rows(cell, request.runs, outcomes, request.engine, node))
+    yield Finished(games, sum(outcome.seconds for outcome in outcomes), game_bytes, progress)

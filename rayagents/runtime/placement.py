@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rayagents.common.formatting import size_in_words
-from rayagents.engine.cell import Cell
+from rayagents.runtime.jobs import Job
 
 # The private memory of each kind of process at work: 166 MiB for a server and 62 for an agent were
 # measured, and an agent that compiles its step holds most of what a server does.
@@ -39,39 +39,42 @@ class Shape(NamedTuple):
         return enough_agents and self.host_bytes >= other.host_bytes
 
 
-class Seating(NamedTuple):
+class Placement(NamedTuple):
     engine: str
     shape: Shape
     reason: str | None = None
     """Why `auto` did not choose actors."""
 
 
-class CannotSeat(Exception):
+class NoRoom(Exception):
     """The cluster as it stands will never have room."""
 
 
-def seat(cell: Cell, engine: str, games: int, game_bytes: int, nodes: Sequence[Node]) -> Seating:
+def place(
+    job: Job, engine: str, games: int, game_bytes: int, nodes: Sequence[Node], objection: str | None
+) -> Placement:
+    """`objection` is a reason for `auto` to do without actors, whatever room there is for them."""
     task = Shape(SERVER_BYTES + max(BATCH_BYTES, game_bytes))
-    agent_bytes = COMPILED_AGENT_BYTES if cell.protocol.layout else AGENT_BYTES
-    table = Shape(task.host_bytes, cell.instance.players, agent_bytes)
+    agent_bytes = COMPILED_AGENT_BYTES if job.forecast.reacts else AGENT_BYTES
+    table = Shape(task.host_bytes, job.instance.players, agent_bytes)
     table = table._replace(spread=not _room_for(table, nodes))
     tables, cpus = _room_for(table, nodes), sum(node.cpus for node in nodes)
 
     if engine in ("actors", "lockstep"):
         if not tables:
-            raise CannotSeat(_shortfall(f"a table of {table.agents} agents", table, nodes))
-        return Seating(engine, table)
+            raise NoRoom(_shortfall(f"a table of {table.agents} agents", table, nodes))
+        return Placement(engine, table)
     if not _room_for(task, nodes):
-        raise CannotSeat(_shortfall("one game", task, nodes))
+        raise NoRoom(_shortfall("one game", task, nodes))
     if engine == "packed":
-        return Seating(engine, task)
-    if cell.protocol.layout:
-        return Seating("packed", task, "for policies that react every round")
+        return Placement(engine, task)
     if not tables:
-        return Seating("packed", task, "where memory cannot hold a table of them")
+        return Placement("packed", task, "where memory cannot hold a table of them")
+    if objection:
+        return Placement("packed", task, objection)
     if 2 * tables < min(cpus, games, _room_for(task, nodes)):
-        return Seating("packed", task, "where their tables would fill memory and idle most CPUs")
-    return Seating("actors", table)
+        return Placement("packed", task, "where their tables would fill memory and idle most CPUs")
+    return Placement("actors", table)
 
 
 def _room_for(shape: Shape, nodes: Sequence[Node]) -> int:
@@ -82,19 +85,22 @@ def _room_for(shape: Shape, nodes: Sequence[Node]) -> int:
     while hosts := [n for n in range(len(nodes)) if cpus[n] and free[n] >= shape.host_bytes]:
         free[hosts[0]] -= shape.host_bytes
         cpus[hosts[0]] -= 1
-        unseated = shape.agents
+        homeless = shape.agents
         for number, memory in enumerate(free):
-            seated = min(unseated, memory // shape.agent_bytes)
-            free[number] -= seated * shape.agent_bytes
-            unseated -= seated
-        if unseated:
+            housed = min(homeless, memory // shape.agent_bytes)
+            free[number] -= housed * shape.agent_bytes
+            homeless -= housed
+        if homeless:
             break
         count += 1
     return count
 
 
 def _shortfall(what: str, shape: Shape, nodes: Sequence[Node]) -> str:
-    total, largest = sum(node.memory for node in nodes), max(node.memory for node in nodes)
+    total, largest = (
+        sum(node.memory for node in nodes),
+        max((node.memory for node in nodes), default=0),
+    )
     return (
         f"{what} needs 1 CPU and {size_in_words(shape.memory)}, and the cluster has "
         f"{sum(node.cpus for node in nodes)} CPUs and {size_in_words(total)} "

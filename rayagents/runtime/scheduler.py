@@ -7,48 +7,50 @@ the batch again.
 """
 
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from typing import Any
 
 import ray
 from ray.exceptions import RayError
 
-from rayagents.engine.cell import Cell
+from rayagents.engine.playing import Progress
 from rayagents.errors import Failure, ProtocolError
-from rayagents.plan import Ints
 from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import first_line
-from rayagents.runtime.events import Event, Progress
+from rayagents.runtime.costs import SECONDS_PER_PROCESS
+from rayagents.runtime.events import Event, Heartbeat, Notice, Running
 from rayagents.runtime.hosts import Finished
+from rayagents.runtime.jobs import Request
 from rayagents.runtime.placement import SERVER_BYTES, Shape
 from rayagents.runtime.slot import Slot, live_nodes
 
-SECONDS_BETWEEN_ROLL_CALLS = 1.0
+SECONDS_BETWEEN_NODE_CHECKS = 1.0
 SECONDS_TO_WAIT = 0.2
-SECONDS_TO_START = 0.5
-"""Of CPU, for each process of a table."""
+SECONDS_OF_SILENCE = 20
+"""From a batch, before the user is told which it is."""
 
 
 class Scheduler:
-    def __init__(self, missing: Sequence[tuple[Cell, Ints]], engine: str):
-        self._backlog = Backlog(missing, engine)
+    def __init__(self, request: Request, start_up_seconds: float):
+        overhead = start_up_seconds + request.report_seconds
+        self._backlog = Backlog(request.jobs, request.engine, overhead)
         self._slots: list[Slot] = []
         self._one_machine = True
 
     def run(self) -> Generator[Event, None, None]:
-        roll_call = 0.0
+        next_check = 0.0
         try:
             while True:
-                if time.monotonic() > roll_call:
+                if time.monotonic() > next_check:
                     self._refresh_nodes()
-                    roll_call = time.monotonic() + SECONDS_BETWEEN_ROLL_CALLS
+                    next_check = time.monotonic() + SECONDS_BETWEEN_NODE_CHECKS
                 self._dispatch()  # before the caller spends time on the news
                 self._reserve()
                 news, self._backlog.news = self._backlog.news, []
                 yield from news
                 if not self._slots:
                     return
-                yield Progress([(s.batch.work.cell, s.progress) for s in self._slots if s.batch])
+                yield self._heartbeat()
                 self._collect()
         finally:
             for slot in self._slots:
@@ -61,12 +63,23 @@ class Scheduler:
             if not slot.nodes <= nodes.keys():
                 self._fail(slot, "the loss of a node.")
         self._one_machine = len(nodes) == 1
-        self._backlog.seat(sorted(nodes.values()))
+        self._backlog.place(sorted(nodes.values()))
+
+    def _heartbeat(self) -> Heartbeat:
+        running = []
+        for slot in self._slots:
+            if slot.batch:
+                work = slot.batch.work
+                running.append(Running(work.number, slot.progress.games, slot.progress.round))
+                if time.monotonic() > slot.heard_at + SECONDS_OF_SILENCE:
+                    silence = f"No word for {SECONDS_OF_SILENCE} s from the games of"
+                    self._backlog.say(Notice(f"{silence} {work.job.name}."))
+        return Heartbeat(running)
 
     def _next_shape(self) -> Shape | None:
         """What the head of the queue needs. Until the cluster has a CPU, we ask for the least."""
         for work in self._backlog.queue[:1]:
-            return work.seating.shape if work.seating else Shape(SERVER_BYTES)
+            return work.placement.shape if work.placement else Shape(SERVER_BYTES)
         return None
 
     def _dispatch(self) -> None:
@@ -104,7 +117,7 @@ class Scheduler:
             # runs long shows that the sweep is not as short as we foresaw.
             longest = max((slot.seconds_playing for slot in granted), default=0)
             seconds = max(self._backlog.seconds_left, longest / 2)
-            total = min(total, 1 + int(seconds / (SECONDS_TO_START * (1 + shape.agents))))
+            total = min(total, 1 + int(seconds / (SECONDS_PER_PROCESS * (1 + shape.agents))))
         least = 0 if any(slot.shape.holds(shape) for slot in granted) else 1
         games = sum(work.waiting for work in self._backlog.queue[:total])
         return max(least, min(total - len(granted), games))
@@ -114,6 +127,8 @@ class Scheduler:
         ray.wait(list(awaited), timeout=SECONDS_TO_WAIT)
         ready, _ = ray.wait(list(awaited), num_returns=len(awaited), timeout=0)
         for slot in map(awaited.__getitem__, ready):
+            if slot not in self._slots:  # closed with another of its protocol
+                continue
             try:
                 if slot.batch:
                     self._receive(slot, slot.batch, ray.get(next(slot.awaited)))
@@ -124,16 +139,27 @@ class Scheduler:
                 self._fail(slot, first_line(error))
 
     def _receive(self, slot: Slot, batch: Batch, message: Any) -> None:
+        slot.heard_at = time.monotonic()
         if isinstance(message, Finished):
-            self._backlog.finish(batch, message)
+            self._take_progress(slot, batch, message.progress)
+            self._backlog.finish(batch, message.rows, message.seconds, message.game_bytes)
             slot.batch = None
         elif isinstance(message, ProtocolError):
             self._backlog.drop_protocol(batch, str(message))
-            slot.batch = None
+            for other in list(self._slots):
+                if other.batch and other.batch.work.job.protocol == batch.work.job.protocol:
+                    self._close(other)
         elif isinstance(message, Failure):
             raise message
-        else:
-            slot.progress = message
+        elif not self._take_progress(slot, batch, message):
+            self._close(slot)
+            self._backlog.put_back(batch)
+
+    def _take_progress(self, slot: Slot, batch: Batch, progress: Progress) -> bool:
+        """False if the batch had better start again without actors."""
+        before, slot.progress = slot.progress, progress
+        calls, plans = progress.calls - before.calls, progress.plans - before.plans
+        return not slot.on_actors or self._backlog.count_calls(batch, calls, plans)
 
     def _fail(self, slot: Slot, cause: str) -> None:
         self._close(slot)

@@ -5,17 +5,20 @@ It goes as Ray's working folder, which comes before any other copy that a worker
 
 import shutil
 import tempfile
-from functools import cache
+import time
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import ray
-from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
 
-from rayagents.common.sources import PACKAGE
+from rayagents.common import sources
+from rayagents.runtime import ray_private
 
 OWN_JOB = {"started_by": "rayagents"}
 """The metadata of a Ray job that we started, and whose workers so have our code already."""
+SECONDS_BETWEEN_UPLOADS = 60
+"""Ray keeps an upload that no job owns for minutes only, unless it is asked for again."""
 
 
 def runtime_env() -> dict[str, Any]:
@@ -23,19 +26,21 @@ def runtime_env() -> dict[str, Any]:
 
 
 def runtime_env_for_callers_ray() -> dict[str, Any]:
-    """A Ray that our caller joined has fixed its job's environment, so each actor brings its own.
-
-    Ray keeps such an upload for minutes only, unless it is asked for again, as each slot does.
-    """
-    worker: Any = ray._private.worker.global_worker
-    if worker.node.is_head() or dict(worker.core_worker.get_job_config().metadata) == OWN_JOB:
+    """A Ray that our caller joined has fixed its job's environment: each actor brings its own."""
+    if ray_private.started_the_head() or ray_private.job_metadata() == OWN_JOB:
         return {}
-    return upload_working_dir_if_needed(runtime_env(), False, _copy().name)
+    cluster = ray.get_runtime_context().get_node_id()
+    return _upload(cluster, time.monotonic() // SECONDS_BETWEEN_UPLOADS)
+
+
+@lru_cache(maxsize=1)
+def _upload(_cluster: str, _minute: float) -> dict[str, Any]:
+    return ray_private.uploaded(runtime_env(), _copy().name)
 
 
 @cache
 def _copy() -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory(prefix="rayagents-")
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(PACKAGE, Path(folder.name) / PACKAGE.name, ignore=ignored)
+    ignored = shutil.ignore_patterns("__pycache__", ".*")
+    shutil.copytree(sources.PACKAGE, Path(folder.name) / sources.PACKAGE.name, ignore=ignored)
     return folder

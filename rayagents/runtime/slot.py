@@ -8,9 +8,10 @@ from ray.util.placement_group import placement_group, placement_group_table, rem
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from rayagents.common import sources
+from rayagents.engine.playing import Progress
 from rayagents.runtime.agent_actor import AgentActor
 from rayagents.runtime.backlog import Batch
-from rayagents.runtime.hosts import ArmServerActor, Order, play_packed
+from rayagents.runtime.hosts import ArmServerActor, BatchRequest, play_packed
 from rayagents.runtime.placement import Node, Shape
 from rayagents.runtime.shipping import runtime_env_for_callers_ray
 
@@ -21,7 +22,8 @@ class Slot:
     def __init__(self, shape: Shape):
         self.shape = shape
         self.batch: Batch | None = None
-        self.progress = self._began = 0.0
+        self.on_actors, self.progress = False, Progress(0, 0)
+        self._began = self.heard_at = 0.0
         self.nodes: set[str] = set()
         """Empty until the reservation is granted. Till then, an autoscaler sees it as demand."""
         bundles: list[dict[str, float]] = [{"CPU": 1, "memory": shape.memory}]
@@ -44,17 +46,19 @@ class Slot:
         self.awaited = None
 
     def play(self, batch: Batch) -> None:
-        assert batch.work.seating
-        engine, shape, _ = batch.work.seating
-        order = Order(batch.work.sealed_cell, batch.runs, engine, sources.digest("**/*.py"))
-        self.batch, self.progress, self._began = batch, 0.0, time.monotonic()
-        if engine == "packed":
-            self.awaited = play_packed.options(**self._place(0)).remote(order)
+        assert batch.work.placement
+        engine, shape, _ = batch.work.placement
+        job, code = batch.work.job, sources.digest(*sources.WORKER_CODE)
+        request = BatchRequest(job.protocol, job.instance, batch.runs, engine, code)
+        self.batch, self.on_actors, self.progress = batch, engine != "packed", Progress(0, 0)
+        self._began = self.heard_at = time.monotonic()
+        if not self.on_actors:
+            self.awaited = play_packed.options(**self._place(0)).remote(request)
             return
         self._server = self._server or self._start(ArmServerActor, 0)
-        for seat in range(len(self._agents), shape.agents):
-            self._agents.append(self._start(AgentActor, seat + 1 if self.shape.spread else 0))
-        self.awaited = self._server.play.remote(order, self._agents[: shape.agents])
+        for agent in range(len(self._agents), shape.agents):
+            self._agents.append(self._start(AgentActor, agent + 1 if self.shape.spread else 0))
+        self.awaited = self._server.play.remote(request, self._agents[: shape.agents])
 
     def close(self) -> None:
         """Ray ends whatever runs in a placement group when the group is removed."""

@@ -18,6 +18,8 @@ def read_config(path: Path) -> dict[str, Any]:
         raise BadInput(f"The config file {path} must be saved as UTF-8, as TOML asks.") from None
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"The config file {path} is not valid TOML: {error}. {HINT}") from None
+    if not table:
+        raise BadInput(f"The config file {path} sets nothing. For the default sweep, give none.")
     for name, value in table.items():
         if isinstance(value, dict):
             raise BadInput(f"{path} has a section [{name}]; put its keys at the top, without one.")

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
-from rayagents.common.numbers import real_number, whole_number
+from rayagents.common.numbers import plain_value, real_number, whole_number
 from rayagents.errors import BadInput, unknown
-from rayagents.settings.instance import Family, Means, Rewards
+from rayagents.settings.values import ArmCount, Family, Means, Rewards
 
 MAX_ARMS = 4096
 MAX_HORIZON = 10**15
@@ -16,36 +16,38 @@ MAX_TRIALS = 4096
 MAX_SCALE = 1e100
 """Of a mean or a σ, so that sums and squares of rewards stay finite."""
 
-
-class ArmCount(NamedTuple):
-    """So many arms, or so many for each player."""
-
-    number: int
-    per_player: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.number}M" if self.per_player else str(self.number)
-
-    def given(self, players: int) -> int:
-        return self.number * players if self.per_player else self.number
+SEPARATOR = r"[,;]|(?<=[\d.Mm])\s+(?=-?[\d.])"
+BRACKETS = "[](){}"
 
 
 def several(value: Any) -> list[Any]:
     """The items of a list, or the one value that is not a list."""
+    value = plain_value(value)
     is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
-    return list(value) if is_list else [value]
+    return list(map(plain_value, value)) if is_list else [value]
 
 
 def comma_list(value: Any, what: str) -> list[str]:
+    """Semicolons separate too, as do spaces between numbers, and brackets may enclose it all."""
     items = []
     for text in map(str, several(value)):
-        if re.search(r"\d,0\d\d(?![\d.])", text):
-            raise BadInput(f"In {what}, commas separate values: write {text.replace(',', '_')}.")
-        items += text.strip().strip("[]").split(",")
+        if re.search(r"\d[, ]0\d\d(?![\d.])", text):
+            grouped = re.sub("[, ]", "_", text.strip())
+            raise BadInput(f"In {what}, commas and spaces separate values: write {grouped}.")
+        items += re.split(SEPARATOR, text.strip().strip(BRACKETS))
     return [item.strip() for item in items if item.strip()]
 
 
-def named_specs(value: Any) -> list[Any]:
+def horizon_list(value: Any, what: str) -> list[str]:
+    items = comma_list(value, what)
+    for text in map(str, several(value)):
+        if re.fullmatch(r"\d([, ]\d{3})+", text := text.strip()):
+            one, two = (re.sub("[, ]", mark, text) for mark in ("_", ", "))
+            raise BadInput(f"{what} {text} may be one number or a list: write {one} or '{two}'.")
+    return items
+
+
+def named_specs(value: Any, _what: str = "") -> list[Any]:
     """Several specs, which may also come as one comma list where that can mean nothing else."""
     specs = []
     for item in several(value):
@@ -71,7 +73,7 @@ def read_arms(text: str) -> ArmCount:
     return ArmCount(whole_number(text, "--arms", most=MAX_ARMS))
 
 
-def means_specs(value: Any) -> list[Any]:
+def means_specs(value: Any, _what: str = "") -> list[Any]:
     """A list of numbers is one spec; any other list holds several."""
     items = several(value)
     return (
@@ -80,13 +82,15 @@ def means_specs(value: Any) -> list[Any]:
 
 
 def read_means(spec: Any) -> Means:
-    text = ",".join(map(str, several(spec))).strip().lower().strip("[]")
+    text = ",".join(map(str, several(spec))).strip().lower().strip(BRACKETS)
     family, _, rest = (part.strip() for part in text.partition(":"))
     if not re.fullmatch(r"[a-z]+", family) or family in ("nan", "inf"):
         family, rest = "list", text
     elif family not in (shapes := {"gap": "gap:D", "linear": "linear:FIRST,LAST", "uniform": ""}):
         raise unknown("family of means", family, shapes)
-    items = [item for item in rest.split(",") if item.strip()]
+    if re.search(r"\d,\d", rest) and re.search(r"[;\s]\d+,\d", rest) and "." not in rest:
+        raise BadInput(f"Write --means {text!r} with points for decimals.")
+    items = [item for item in re.split(SEPARATOR, rest.strip(BRACKETS)) if item.strip()]
     numbers = tuple(real_number(item, "Each number in --means") for item in items)
 
     if len(numbers) != {"gap": 1, "linear": 2, "uniform": 0}.get(family, len(numbers) or 1):
@@ -116,3 +120,17 @@ def read_rewards(spec: Any) -> Rewards:
     if colon:
         raise BadInput(f"{family.name.lower()} rewards take no parameter, but got {text!r}.")
     return Rewards(family)
+
+
+def read_address(value: Any) -> str:
+    text = str(value).strip()
+    if text.lower() in ("auto", "local"):
+        return text.lower()
+    match = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", text)
+    if not match or not 0 < int(match[2]) < 65536:
+        raise BadInput(f"A Ray address must be auto, local or HOST:PORT, not {text!r}.")
+    return text
+
+
+def read_flag(value: Any, what: str) -> bool:
+    return choice(value, f"value of {what}", ("true", "false")) == "true"

@@ -1,151 +1,182 @@
-"""The options of a sweep: one table that the command line, config files and Python all use."""
+"""Every setting, once.
 
-import os
-import re
-import shlex
+The command line with its help and defaults, config keys, Python's keywords, a game's id, the
+columns and the report's filters all follow from the fields of `Instance` and `Settings`.
+"""
+
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
-from rayagents.catalogue.lookup import find_protocol
-from rayagents.catalogue.protocol import Protocol
-from rayagents.common.formatting import LETTERS
+from rayagents.common.files import read_path
 from rayagents.common.numbers import whole_number
-from rayagents.errors import BadInput, unknown
 from rayagents.settings import specs
-from rayagents.settings.config import read_config
-from rayagents.settings.instance import Means, Rewards
-from rayagents.settings.specs import ArmCount, choice, comma_list
-
-Item = TypeVar("Item")
+from rayagents.settings.specs import choice
+from rayagents.settings.values import Means, Rewards
 
 ENGINES = ("auto", "actors", "lockstep", "packed")
 MAX_GAMES = 10_000_000
-BY_LETTER = {letter: name for name, letter in LETTERS.items()}
+
+
+class Setting(NamedTuple):
+    metavar: str | None
+    """None for a flag, which takes no value."""
+    help: str
+    default: str | None
+    """As it would be typed. Games stored before a setting existed are given its default."""
+    read: Callable[[Any], Any]
+    """Reads one value, given as text or as a Python or TOML value."""
+    split: Callable[[Any, str], Iterable[Any]] | None = specs.comma_list
+    """Splits what was given into values; None for a setting that takes only one."""
+    letter: str | None = None
+    """The field's symbol for it, which is also its short flag."""
+    default_note: str = ""
+    always_named: bool = False
+    """Whether the name of a cell gives it even at its default."""
+
+
+def setting(*arguments: Any, **keywords: Any) -> Any:
+    return field(metadata={"setting": Setting(*arguments, **keywords)})
+
+
+@dataclass(frozen=True)
+class Instance:
+    """Everything that decides a game but the protocol and the run. Each field is a column: a
+    whole number, or else the text of its value. A sweep takes several values of each."""
+
+    players: int = setting(
+        "LIST",
+        "Numbers of agents.",
+        "2,4,8,16",
+        partial(whole_number, what="--players", most=specs.MAX_ARMS),
+        letter="M",
+        default_note="; 1 for a single-agent protocol",
+        always_named=True,
+    )
+    arms: int = setting(
+        "LIST",
+        "Numbers of arms; 2M is twice the players.",
+        "20,40,80",
+        specs.read_arms,
+        letter="K",
+        always_named=True,
+    )
+    horizon: int = setting(
+        "LIST",
+        "Rounds in a game, as 1e8 or 100_000.",
+        "1e8",
+        partial(whole_number, what="--horizon", most=specs.MAX_HORIZON),
+        split=specs.horizon_list,
+        letter="T",
+        always_named=True,
+    )
+    means: Means = setting(
+        "SPEC",
+        "gap:D, linear:FIRST,LAST, uniform, or a list such as 0.9,0.5,0.1.",
+        "gap:0.1",
+        specs.read_means,
+        split=specs.means_specs,
+        always_named=True,
+    )
+    order: str = setting(
+        "ORDER",
+        "Of the arms: shuffled for each run, or given.",
+        "shuffled",
+        partial(choice, what="order", choices=("shuffled", "given")),
+    )
+    rewards: Rewards = setting(
+        "SPEC",
+        "bernoulli, constant, binomial:N or gaussian:SIGMA.",
+        "bernoulli",
+        specs.read_rewards,
+        always_named=True,
+    )
+    seed: int = setting("N", "The root seed.", "0", partial(whole_number, what="--seed", least=0))
+    sensing: str = setting(
+        "KIND",
+        "What an agent senses besides its reward: collisions.",
+        "collisions",
+        partial(choice, what="sensing", choices=("collisions",)),
+    )
+    arrivals: str = setting(
+        "SPEC",
+        "When the agents come and go: together.",
+        "together",
+        partial(choice, what="arrivals", choices=("together",)),
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
-    players: tuple[int, ...] | None = None
-    """None leaves the choice to the protocol: 1 for a single agent, else 2, 4, 8 and 16."""
-    arms: tuple[ArmCount, ...] | None = None
-    """None is 20, 40 and 80, or the length of a list of means."""
-    horizon: tuple[int, ...] = (10**8,)
-    runs: int = 20
-    seed: int = 0
-    protocol: tuple[Protocol, ...] = ()
-    means: tuple[Means, ...] = (specs.read_means("gap:0.1"),)
-    order: str = "shuffled"
-    rewards: tuple[Rewards, ...] = (specs.read_rewards("bernoulli"),)
-    engine: str = "auto"
-    address: str | None = None
-    out: Path = Path("results")
-    dry_run: bool = False
-    no_report: bool = False
+    """What a sweep was asked for."""
 
-    @property
-    def ray_address(self) -> str | None:
-        """As in Ray itself, RAY_ADDRESS stands in for no address and for `auto`."""
-        named = os.environ.get("RAY_ADDRESS")
-        return read_address(named) if named and self.address in (None, "auto") else self.address
+    grid: Mapping[str, tuple[Any, ...]]
+    """The values given for fields of `Instance`. The others take their defaults."""
 
-    def command(self) -> str:
-        """A command that plays this grid again."""
-        words = ["rayagents", "sweep"]
-        for name in ("players", "arms", "horizon"):
-            if values := getattr(self, name):
-                words += [f"--{name}", ",".join(map(str, values))]
-        for protocol in self.protocol:
-            words += ["--protocol", protocol.spelled(protocol.locator or protocol.name)]
-        words += [f"--means={means}" for means in self.means]
-        words += [f"--rewards={rewards}" for rewards in self.rewards]
-        for name in ("order", "runs", "seed", "engine", "out"):
-            words += [f"--{name}", str(getattr(self, name))]
-        return shlex.join(words)
-
-
-def _each(
-    name: str, split: Callable[[Any], Iterable[Any]], read: Callable[[Any], Item]
-) -> Callable[[Any], tuple[Item, ...]]:
-    """A reader for an option with several values. One given twice counts once."""
-
-    def read_all(value: Any) -> tuple[Item, ...]:
-        items = {
-            (str(item), getattr(item, "version", "")): item for item in map(read, split(value))
-        }
-        if not items:
-            raise BadInput(f"--{name} needs at least one value.")
-        return tuple(items.values())
-
-    return read_all
-
-
-def _counts(name: str, read: Callable[[str], Item]) -> Callable[[Any], tuple[Item, ...]]:
-    return _each(name, lambda value: comma_list(value, f"--{name}"), read)
+    protocol: tuple[Any, ...] = setting(
+        "SPEC",
+        "NAME, FILE.py:NAME or MODULE:NAME, then any :key=value,key=value.",
+        "sic-mmab",
+        lambda spec: spec,  # the catalogue finds it, once the rest has been read
+        split=specs.named_specs,
+        always_named=True,
+    )
+    runs: int = setting(
+        "N",
+        "Games in each cell.",
+        "20",
+        partial(whole_number, what="--runs", most=MAX_GAMES),
+        split=None,
+    )
+    engine: str = setting(
+        "ENGINE",
+        f"One of {', '.join(ENGINES)}. It never changes a result.",
+        "auto",
+        partial(choice, what="engine", choices=ENGINES),
+        split=None,
+    )
+    address: str | None = setting(
+        "ADDRESS",
+        "A Ray cluster: auto or HOST:PORT.",
+        None,
+        specs.read_address,
+        split=None,
+        default_note="RAY_ADDRESS, else an embedded Ray",
+    )
+    out: Path = setting(
+        "DIR", "The results folder.", "results", partial(read_path, what="--out"), split=None
+    )
+    dry_run: bool = setting(
+        None,
+        "List the work, and stop.",
+        "false",
+        partial(specs.read_flag, what="dry_run"),
+        split=None,
+    )
+    no_report: bool = setting(
+        None,
+        "Collect games without drawing.",
+        "false",
+        partial(specs.read_flag, what="no_report"),
+        split=None,
+    )
 
 
-def read_address(value: Any) -> str:
-    text = str(value).strip()
-    if text.lower() in ("auto", "local"):
-        return text.lower()
-    match = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", text)
-    if not match or not 0 < int(match[2]) < 65536:
-        raise BadInput(f"A Ray address must be auto, local or HOST:PORT, not {text!r}.")
-    return text
+def _entries(table: type) -> dict[str, Setting]:
+    return {entry.name: entry.metadata["setting"] for entry in fields(table) if entry.metadata}
 
 
-def _read_folder(value: Any) -> Path:
-    if not isinstance(value, str | Path) or not str(value).strip() or "\0" in str(value):
-        raise BadInput(f"--out must name a folder, not {value!r}.")
-    return Path(value).expanduser()
+GAME_SETTINGS = _entries(Instance)
+ALL_SETTINGS = GAME_SETTINGS | _entries(Settings)
 
+COLUMN_TYPES: dict[str, type] = {"protocol": str, "protocol_version": str}
+COLUMN_TYPES |= {entry.name: int if entry.type is int else str for entry in fields(Instance)}
+"""The columns that tell one cell from another."""
 
-def _read_flag(name: str) -> Callable[[Any], bool]:
-    return lambda value: choice(value, f"value of {name}", ("true", "false")) == "true"
-
-
-READERS: dict[str, Callable[[Any], Any]] = {
-    "players": _counts("players", lambda v: whole_number(v, "--players", most=specs.MAX_ARMS)),
-    "arms": _counts("arms", specs.read_arms),
-    "horizon": _counts("horizon", lambda v: whole_number(v, "--horizon", 1, specs.MAX_HORIZON)),
-    "runs": lambda value: whole_number(value, "--runs", most=MAX_GAMES),
-    "seed": lambda value: whole_number(value, "--seed", least=0),
-    "protocol": _each("protocol", specs.named_specs, find_protocol),
-    "means": _each("means", specs.means_specs, specs.read_means),
-    "order": lambda value: choice(value, "order", ("shuffled", "given")),
-    "rewards": _each("rewards", lambda value: comma_list(value, "--rewards"), specs.read_rewards),
-    "engine": lambda value: choice(value, "engine", ENGINES),
-    "address": read_address,
-    "out": _read_folder,
-    "dry_run": _read_flag("dry_run"),
-    "no_report": _read_flag("no_report"),
-}
-assert list(READERS) == [field.name for field in fields(Settings)]
-
-
-def merge_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, over those of their `config` file. None means not given."""
-    given = {name: value for name, value in options.items() if value is not None}
-    config = given.pop("config", None)
-    given = _known(given, "option")
-    if config is None:
-        return given
-    return _known(read_config(Path(config).expanduser()), f"key in {config}:") | given
-
-
-def read_settings(options: Mapping[str, Any]) -> Settings:
-    given = {"protocol": "sic-mmab", **merge_options(options)}
-    return Settings(**{name: READERS[name](value) for name, value in given.items()})
-
-
-def _known(given: Mapping[str, Any], kind: str) -> dict[str, Any]:
-    known = {}
-    for name, value in given.items():
-        key = BY_LETTER.get(name, name.replace("-", "_"))
-        if key not in READERS:
-            raise unknown(kind, name, READERS)
-        if key in known:
-            raise BadInput(f"{key} is given twice, once as {name}.")
-        known[key] = value
-    return known
+ONE_GAME = [*GAME_SETTINGS, "protocol"]
+FILTERS = [*ONE_GAME, "runs"]
+LETTERS = {name: entry.letter for name, entry in GAME_SETTINGS.items() if entry.letter}
+KINDS = [name for name in GAME_SETTINGS if name not in LETTERS]
+"""The settings that make a kind of game, as opposed to its size."""

@@ -1,40 +1,47 @@
 """Playing the games that a folder lacks, and storing them as they come."""
 
-import signal
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rayagents.common.terminal import ProgressBar, notify
-from rayagents.engine.cell import Cell
+from rayagents.common import sources
+from rayagents.common.signals import uninterrupted
+from rayagents.common.terminal import notify
 from rayagents.results.history import record_sweep
-from rayagents.results.store import Store, locked, set_aside, stored_runs
-from rayagents.runtime.events import Games, Notice, Progress, Trouble
+from rayagents.results.rows import from_block
+from rayagents.results.store import Store, locked, migrate, set_aside, survey
+from rayagents.runtime.events import Games, Heartbeat, Notice, Trouble
+from rayagents.runtime.jobs import Request
+from rayagents.runtime.launch import play_on_ray
 from rayagents.settings.table import Settings
-from rayagents.sweeps.forecast import forecast
-from rayagents.sweeps.missing import GamesMissing, Missing, count_games, missing_games, workload
+from rayagents.sweeps.grid import Grid
+from rayagents.sweeps.missing import GamesMissing, missing_games, request_for, workload
+from rayagents.sweeps.progress import Estimator, ProgressBar
 
 LONG_SWEEP_SECONDS = 600
 
 
-def collect(settings: Settings, cells: Sequence[Cell]) -> GamesMissing | None:
+def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None:
     """Returns, rather than raises, a failure that leaves other games to report on."""
-    folder = settings.out
+    folder, cells = settings.out, grid.cells
     with locked(folder):
-        stored = stored_runs(folder, cells, settings.runs, _replay_damaged)
+        stored, outdated = survey(folder, cells, settings.runs, _set_aside_damaged)
         if found := int(stored.sum()):
             notify(f"Found {found:,} of the {stored.size:,} games in {folder}.")
-        if not (missing := missing_games(cells, stored)):
+        if stored.all():
             return None
-        sentence, seconds = workload(missing, settings.engine)
+        sources.require_unchanged(*sources.WORKER_CODE)
+        request = request_for(missing_games(cells, stored), settings)
+        sentence, seconds = workload(request)
         if seconds > LONG_SWEEP_SECONDS:
             notify(sentence)
         try:
-            troubles = _play(settings, missing, dict(zip(cells, stored, strict=True)))
+            migrate(outdated)
+            record_sweep(folder, command, grid.protocols)
+            troubles = _play(request, Store(folder), [runs for runs in stored if not runs.all()])
         except KeyboardInterrupt:
             notify(f"Interrupted. Finished games are in {folder}; repeat the command to resume.")
             raise
@@ -42,32 +49,19 @@ def collect(settings: Settings, cells: Sequence[Cell]) -> GamesMissing | None:
     return GamesMissing(troubles, missing) if missing else None
 
 
-def _play(settings: Settings, missing: Missing, stored: dict[Cell, NDArray[np.bool_]]) -> list[str]:
-    from rayagents.runtime.connection import connected
-    from rayagents.runtime.scheduler import Scheduler
-
-    troubles, games_done, work_done = [], 0, 0.0
-    work = sum(len(runs) * forecast(cell).seconds for cell, runs in missing)
-    store = Store(settings.out)
-    with (
-        _sigterm_interrupts(),
-        connected(settings.ray_address, notify),
-        _sigterm_interrupts(),  # again, as Ray installs a handler of its own
-        ProgressBar(count_games(missing), work) as bar,
-        closing(Scheduler(missing, settings.engine).run()) as events,
-    ):
-        record_sweep(settings)
+def _play(request: Request, store: Store, stored: list[NDArray[np.bool_]]) -> list[str]:
+    """`stored` says, by job and run, which games there are. Returns why some are still missing."""
+    troubles, estimator = [], Estimator(request.jobs)
+    with ProgressBar() as bar, closing(play_on_ray(request)) as events:
         try:
             for event in events:
                 match event:
-                    case Games(cell, rows):
-                        store.add(rows)
-                        stored[cell][rows["run"].to_numpy()] = True
-                        games_done += len(rows)
-                        work_done += len(rows) * forecast(cell).seconds
-                    case Progress(unfinished):
-                        partly = sum(games * forecast(cell).seconds for cell, games in unfinished)
-                        bar.show(games_done, work_done + partly)
+                    case Games(job, block, seconds):
+                        store.add(rows := from_block(block))
+                        stored[job][rows["run"].to_numpy()] = True
+                        estimator.finish(request.jobs[job], len(rows), seconds)
+                    case Heartbeat(running):
+                        bar.show(*estimator.describe(running, time.monotonic()))
                     case Notice(text):
                         notify(text)
                     case Trouble(text):
@@ -75,22 +69,10 @@ def _play(settings: Settings, missing: Missing, stored: dict[Cell, NDArray[np.bo
                         troubles.append(text)
                 store.save_if_due()
         finally:
-            store.save()
+            with uninterrupted():
+                store.save()
     return troubles
 
 
-@contextmanager
-def _sigterm_interrupts() -> Iterator[None]:
-    """Slurm and Kubernetes stop a job with SIGTERM; treat it as Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
-
-
-def _replay_damaged(path: Path) -> None:
+def _set_aside_damaged(path: Path) -> None:
     notify(f"{path} is damaged. It is now {set_aside(path)}, and its games count as unplayed.")

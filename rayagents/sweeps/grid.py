@@ -2,102 +2,115 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.protocol import Protocol
+from rayagents.common import sources
 from rayagents.common.formatting import size_in_words
+from rayagents.common.resources import available_memory
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput
-from rayagents.settings.instance import Family, Instance, Means
-from rayagents.settings.specs import MAX_ARMS, ArmCount
-from rayagents.settings.table import MAX_GAMES, Settings
+from rayagents.settings.reading import default, flag
+from rayagents.settings.specs import MAX_ARMS
+from rayagents.settings.table import KINDS, MAX_GAMES, Instance, Settings
+from rayagents.settings.values import ArmCount, Family, Means
 from rayagents.sweeps.forecast import MAX_GAME_BYTES, forecast
 
-DEFAULT_PLAYERS = (2, 4, 8, 16)
-DEFAULT_ARMS = (ArmCount(20), ArmCount(40), ArmCount(80))
 MAX_CELLS = 100_000
 
 
 class Grid(NamedTuple):
+    protocols: list[Protocol]
     cells: list[Cell]
     skipped: str | None
     """A notice of the cells that cannot be played, if there are any."""
 
 
-def span(settings: Settings, memory: int = MAX_GAME_BYTES) -> Grid:
-    """Refuses a grid that is past a limit, or has a game that needs more than `memory` bytes."""
+def make_grid(settings: Settings, on_this_machine: bool = True) -> Grid:
+    """Refuses a grid that is past a limit, or has a game that needs too much memory."""
+    sources.require_unchanged(*sources.PLAYING_CODE)
+    found = map(find_protocol, settings.protocol)
+    protocols = list({(str(protocol), protocol.version): protocol for protocol in found}.values())
     _check_means(settings)
-    _check_size(settings)
+    _check_size(settings, protocols)
+    memory = min(available_memory(), MAX_GAME_BYTES) if on_this_machine else MAX_GAME_BYTES
     cells, objections = [], Counter[str]()
-    for cell in _candidates(settings):
-        instance = cell.instance
-        if instance.players > instance.arms:
-            objections["there are more players than arms"] += 1
-        elif objection := cell.protocol.objection(instance):
+    for cell in _candidates(settings, protocols):
+        if objection := cell.objection:
             objections[objection] += 1
         else:
-            _check_memory(cell, min(memory, MAX_GAME_BYTES))
+            _check_memory(cell, memory)
             cells.append(cell)
     if not cells:
         raise BadInput(f"No game can be played: {'; '.join(objections)}.")
     reasons = "; ".join(f"{count} where {reason}" for reason, count in objections.items())
-    return Grid(cells, f"Skipping cells: {reasons}." if objections else None)
+    return Grid(protocols, cells, f"Skipping cells: {reasons}." if objections else None)
 
 
-def only_cell(settings: Settings, memory: int = MAX_GAME_BYTES) -> Cell:
+def only_cell(settings: Settings) -> Cell:
     """The cell of a single game."""
-    for name in ("players", "arms", "horizon", "protocol", "means", "rewards"):
-        if len(getattr(settings, name) or ()) > 1:
-            raise BadInput(f"One game takes one value of --{name}; to play several, use a sweep.")
-    if not settings.players and not settings.protocol[0].traits.single_agent:
+    for name, values in {**settings.grid, "protocol": settings.protocol}.items():
+        if len(values) > 1:
+            raise BadInput(
+                f"One game takes one value of {flag(name)}; to play several, use a sweep."
+            )
+    protocol = find_protocol(settings.protocol[0])
+    if "players" not in settings.grid and not protocol.traits.single_agent:
         raise BadInput("Say how many agents play: give players (-M).")
-    if not settings.arms and settings.means[0].family != "list":
+    if "arms" not in settings.grid and _values(settings, "means")[0].family != "list":
         raise BadInput("Say how many arms there are: give arms (-K), or a list of means.")
-    return span(settings, memory).cells[0]
+    return make_grid(replace(settings, protocol=(protocol,))).cells[0]
 
 
-def _candidates(settings: Settings) -> Iterator[Cell]:
-    games = product(settings.protocol, settings.means, settings.rewards, settings.horizon)
-    for protocol, means, rewards, horizon in games:
+def _values(settings: Settings, name: str) -> tuple[Any, ...]:
+    return settings.grid.get(name) or default(name)
+
+
+def _candidates(settings: Settings, protocols: Sequence[Protocol]) -> Iterator[Cell]:
+    names = [*KINDS, "horizon"]
+    for protocol, *values in product(protocols, *(_values(settings, name) for name in names)):
+        game = dict(zip(names, values, strict=True))
         for players in _players(settings, protocol):
-            for arms in dict.fromkeys(count.given(players) for count in _arms(settings, means)):
+            counts = (count.given(players) for count in _arms(settings, game["means"]))
+            for arms in dict.fromkeys(counts):
                 if arms > MAX_ARMS:
                     raise BadInput(f"--arms comes to {arms:,}, and the limit is {MAX_ARMS:,}.")
-                order, seed = settings.order, settings.seed
-                yield Cell(protocol, Instance(players, arms, horizon, means, order, rewards, seed))
+                yield Cell(protocol, Instance(players=players, arms=arms, **game))
 
 
 def _players(settings: Settings, protocol: Protocol) -> tuple[int, ...]:
-    return settings.players or ((1,) if protocol.traits.single_agent else DEFAULT_PLAYERS)
+    alone = protocol.traits.single_agent and "players" not in settings.grid
+    return (1,) if alone else _values(settings, "players")
 
 
 def _arms(settings: Settings, means: Means) -> tuple[ArmCount, ...]:
-    if means.family == "list":
-        return (ArmCount(len(means.numbers)),)
-    return settings.arms or DEFAULT_ARMS
+    return (ArmCount(len(means.numbers)),) if means.family == "list" else _values(settings, "arms")
 
 
 def _check_means(settings: Settings) -> None:
-    for means, rewards in product(settings.means, settings.rewards):
+    all_means = _values(settings, "means")
+    for means, rewards in product(all_means, _values(settings, "rewards")):
         if not means.bounded and rewards.family in (Family.BERNOULLI, Family.BINOMIAL):
             raise BadInput(f"--means {means} puts a mean outside [0, 1], where {rewards} has none.")
-    if settings.arms and all(means.family == "list" for means in settings.means):
-        listed = {len(means.numbers) for means in settings.means}
-        for count in settings.arms:
+    if all(means.family == "list" for means in all_means):
+        listed = {len(means.numbers) for means in all_means}
+        for count in settings.grid.get("arms", ()):
             if not count.per_player and count.number not in listed:
                 raise BadInput(f"--arms is {count}, but --means lists {min(listed)} arms.")
 
 
-def _check_size(settings: Settings) -> None:
-    teams = sum(len(_players(settings, protocol)) for protocol in settings.protocol)
-    arms = sum(len(_arms(settings, means)) for means in settings.means)
-    cells = math.prod([teams, arms, len(settings.horizon), len(settings.rewards)])
+def _check_size(settings: Settings, protocols: Sequence[Protocol]) -> None:
+    teams = sum(len(_players(settings, protocol)) for protocol in protocols)
+    arms = sum(len(_arms(settings, means)) for means in _values(settings, "means"))
+    others = [len(_values(settings, name)) for name in (*KINDS, "horizon") if name != "means"]
+    cells = math.prod([teams, arms, *others])
     if cells > MAX_CELLS:
         raise BadInput(f"The grid has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
-    if cells * settings.runs > MAX_GAMES:
-        games = cells * settings.runs
+    if (games := cells * settings.runs) > MAX_GAMES:
         raise BadInput(f"The sweep has {games:,} games, and the limit is {MAX_GAMES:,}.")
 
 

@@ -1,17 +1,25 @@
 """The games that a folder lacks, and how they are put to the user."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rayagents.catalogue.pickling import pickled
 from rayagents.common.formatting import plural, time_in_words
+from rayagents.common.resources import available_cpus
 from rayagents.engine.cell import Cell
 from rayagents.errors import Failure
 from rayagents.plan import Ints
-from rayagents.sweeps.forecast import seconds_on
+from rayagents.runtime.costs import sweep_seconds
+from rayagents.runtime.jobs import Job, Request
+from rayagents.settings.reading import ray_address
+from rayagents.settings.table import Settings
+from rayagents.sweeps.forecast import forecast
 
 MAX_CELLS_LISTED, MAX_RANGES_LISTED = 10, 20
+REPORT_SECONDS = 6
 
 Missing = list[tuple[Cell, Ints]]
 
@@ -33,11 +41,22 @@ def count_games(missing: Missing) -> int:
     return sum(len(runs) for _, runs in missing)
 
 
-def workload(missing: Missing, engine: str) -> tuple[str, float]:
+def request_for(missing: Missing, settings: Settings) -> Request:
+    sealed = cache(pickled)
+    jobs = [
+        Job(str(cell), sealed(cell.protocol), cell.instance, runs, forecast(cell))
+        for cell, runs in missing
+    ]
+    report_seconds = 0 if settings.no_report else REPORT_SECONDS
+    return Request(jobs, settings.engine, ray_address(settings), report_seconds)
+
+
+def workload(request: Request) -> tuple[str, float]:
     """In a sentence, and in CPU-seconds."""
-    seconds = sum(seconds_on(cell, engine, len(runs)) for cell, runs in missing)
-    cost = f": roughly {time_in_words(seconds)} on one CPU" if missing else ""
-    return f"{plural(count_games(missing), 'game')} to play{cost}.", seconds
+    jobs, engine, _, report_seconds = request
+    seconds = sweep_seconds(jobs, engine, report_seconds, available_cpus())
+    cost = f": roughly {time_in_words(seconds)} on one CPU" if jobs else ""
+    return f"{plural(sum(len(job.runs) for job in jobs), 'game')} to play{cost}.", seconds
 
 
 def _listing(missing: Missing) -> Iterator[str]:
@@ -45,6 +64,6 @@ def _listing(missing: Missing) -> Iterator[str]:
     for cell, runs in missing[:MAX_CELLS_LISTED]:
         ranges = np.split(runs, np.flatnonzero(np.diff(runs) > 1) + 1)
         words = [f"{r[0]}-{r[-1]}" if len(r) > 1 else str(r[0]) for r in ranges[:MAX_RANGES_LISTED]]
-        yield f"  {cell}: runs {', '.join(words + ['…'] * (len(ranges) > len(words)))}"
+        yield f"  {cell}: runs {', '.join(words)}{', …' if len(ranges) > len(words) else ''}"
     if len(missing) > MAX_CELLS_LISTED:
         yield f"  and {plural(len(missing) - MAX_CELLS_LISTED, 'more cell')}: see --dry-run"

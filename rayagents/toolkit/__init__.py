@@ -23,6 +23,7 @@ from rayagents.toolkit.initialisation import (
     seek_free_arm,
 )
 from rayagents.toolkit.messages import announce, broadcast_in_turn, decode, encode, gather, swap
+from rayagents.toolkit.metrics import record
 from rayagents.toolkit.policies import policy, uniform_below
 from rayagents.toolkit.pools import all_pairs, all_reduce, through_leader, tournament
 from rayagents.toolkit.story import note
@@ -33,8 +34,7 @@ __all__ = [
     "ACCEPT", "FOREVER", "REJECT", "UNDECIDED", "Changes", "Feedback", "Moves", "Plan", "Rules",
     "RunningSums", "Stage", "Steps", "Tally", "Team", "all_pairs", "all_reduce", "announce",
     "broadcast_in_turn", "chair_rounds", "commit", "decide", "decode", "eliminate", "encode",
-    "estimate_m", "explore", "gather", "give_up", "highest_ranks_leave", "hold", "hop", "initialise",
-    "lowest_ranks_leave", "musical_chairs",
-    "note", "policy", "protocol", "quantize", "seek_free_arm", "signal", "swap", "through_leader",
-    "tournament", "uniform_below",
+    "estimate_m", "explore", "gather", "give_up", "highest_ranks_leave", "hold", "hop",
+    "initialise", "lowest_ranks_leave", "musical_chairs", "note", "policy", "protocol", "quantize",
+    "record", "seek_free_arm", "signal", "swap", "through_leader", "tournament", "uniform_below",
 ]  # fmt: skip

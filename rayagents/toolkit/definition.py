@@ -33,12 +33,16 @@ class Traits:
     """Its agents see an arm's draw even when they collide."""
     commits: bool = True
     """It means to settle on an arm for good."""
+    patience: float = 60
+    """Seconds that an agent may take over one plan or step, before it is held to be stuck."""
     check_options: Callable[..., object] | None = None
     """Called with the options as keywords; raises `ValueError` to refuse them."""
     theory: Any = None
     """For an elimination protocol, its `Rules`: the report predicts costs from them."""
     pool_rounds: Callable[[int, int, int], int] | None = None
     """For any other, its longest exchange by players, arms and width, to foresee its memory."""
+    busy_rounds: Callable[..., int] | None = None
+    """Given the options as keywords, how many of its first rounds it chooses one by one."""
 
 
 def protocol(**traits: Any) -> Callable[[Function], Function]:

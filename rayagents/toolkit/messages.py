@@ -43,6 +43,8 @@ def broadcast_in_turn(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
 
     Returns the others' numbers, a row each, by rank.
     """
+    if team.players == 1:
+        return _nobody(numbers)
     home, others = team.home, _others(team.rank, team.players)
     bits = encode(numbers, width)
     before, after = _listening(home, team.rank, team.players, len(bits))
@@ -52,6 +54,8 @@ def broadcast_in_turn(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
 
 def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
     """The others send their numbers to rank 0 in turn. It gets a row from each; they get None."""
+    if team.players == 1:
+        return _nobody(numbers)
     home, length = team.home, len(numbers) * width
     if team.rank == 0:
         listen = hold(home, (team.players - 1) * length, listen=True)
@@ -65,8 +69,9 @@ def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
 def announce(team: Team, numbers: Ints | None, count: int, width: int) -> Steps[Ints]:
     """Rank 0 sends `count` numbers to each of the others in turn, who pass None. All get them."""
     if numbers is not None:
-        speak = signal(team.home, team.arms[1 : team.players], encode(numbers, width))
-        yield team.plan(Stage.COMM, speak)
+        if team.players > 1:
+            speak = signal(team.home, team.arms[1 : team.players], encode(numbers, width))
+            yield team.plan(Stage.COMM, speak)
         return numbers
     listen = hold(team.home, count * width, listen=True)
     feedback = yield team.plan(Stage.COMM, _in_my_turn(team, listen))
@@ -85,6 +90,11 @@ def swap(team: Team, partners: Ints, numbers: Ints, width: int) -> Steps[Ints]:
     received = decode(feedback, width).reshape(len(partners), -1) ^ numbers
     note_messages(partners, feedback, received, numbers, but=team.rank)
     return received
+
+
+def _nobody(numbers: Ints) -> Ints:
+    """What a lone agent receives."""
+    return np.zeros((0, len(numbers)), np.int64)
 
 
 def _received(senders: Ints, feedback: Feedback, width: int) -> Ints:

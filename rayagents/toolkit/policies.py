@@ -30,8 +30,8 @@ LABELS = {"stage": int, "sending": bool, "rank": int, "counted": int}
 
 
 @dataclass(frozen=True)
-class Layout:
-    """A policy's private state."""
+class PolicyState:
+    """The records that a policy has declared."""
 
     memory: Mapping[str, type]
     per_arm: Mapping[str, type]
@@ -73,11 +73,11 @@ def policy(
     knows_players: bool = False,
     **traits: Any,
 ) -> Callable[[Function], Function]:
-    """Declare a step function's `Layout` and its `Traits`."""
+    """Declare a step function's `PolicyState` and its `Traits`."""
 
     def declare(step: Function) -> Function:
-        layout = Layout(memory or {}, per_arm or {}, options or {}, knows_players)
-        step.layout = layout  # type: ignore[attr-defined]
+        state = PolicyState(memory or {}, per_arm or {}, options or {}, knows_players)
+        step.state = state  # type: ignore[attr-defined]
         return protocol(commits=False, **traits)(step)
 
     return declare

@@ -44,6 +44,8 @@ def leader_rounds(players: int, arms: int, width: int) -> int:
 
 def all_reduce(team: Team, numbers: Ints, width: int, judge: Judge) -> Steps[Ints]:
     """Each agent adds up the team's numbers for its own share of the arms, then hands them out."""
+    if team.players == 1:
+        return judge(numbers)
     partners = tournament(team.rank, team.players)
     shares = np.zeros((team.players, _share(team.players, len(numbers))), np.int64)
     flat = shares.reshape(-1)[: len(numbers)]

@@ -1,6 +1,7 @@
 """Remarks for `rayagents trace`. In any other play they cost one look-up and go nowhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -20,6 +21,15 @@ class Message(NamedTuple):
 
 
 listener: ContextVar[Callable[[str | Message], None] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(hear: Callable[[str | Message], None]) -> Iterator[None]:
+    token = listener.set(hear)
+    try:
+        yield
+    finally:
+        listener.reset(token)
 
 
 def note(text: str, *values: Any) -> None:

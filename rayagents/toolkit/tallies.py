@@ -4,12 +4,18 @@ A tally keeps one entry for each active arm. Whichever is used, the pooled sums 
 the agents who have left contributed.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.plan import Floats, Ints
+
+NEEDS_ROWS = (
+    "RunningSums needs each agent's own sums, and this pool gives only their total: "
+    "use the pool all_pairs, or the tally Changes"
+)
 
 
 def quantize(sums: Floats, rng: np.random.Generator) -> Ints:
@@ -45,8 +51,11 @@ class Tally:
         self.pooled = self.pooled + (reports if reports.ndim == 1 else column_sums(reports))
         return self.pooled
 
+    def part_with(self, ranks: Sequence[int]) -> None:
+        """Called before `narrow` when agents have left, with the ranks that they had."""
+
     def narrow(self, arms: NDArray[np.bool_], players: int) -> None:
-        """Keep only the arms of the mask, now that only the first `players` ranks remain."""
+        """Keep only the arms of the mask, now that `players` agents remain."""
         self.pooled = self.pooled[arms]
 
     def end_phase(self) -> None:
@@ -90,11 +99,15 @@ class RunningSums(Tally):
         return quantize(self.sums, rng)
 
     def absorb(self, reports: Ints, players: int) -> Ints:
+        if reports.ndim == 1 and players > 1:
+            raise ValueError(NEEDS_ROWS)
         self.latest = reports.reshape(players, -1)
         return self.pooled + column_sums(self.latest)
 
+    def part_with(self, ranks: Sequence[int]) -> None:
+        self.pooled += column_sums(self.latest.take(ranks, 0))
+
     def narrow(self, arms: NDArray[np.bool_], players: int) -> None:
-        self.pooled += self.latest[players:].sum(axis=0)
         super().narrow(arms, players)
         self.sums = self.sums[arms]
 

@@ -15,7 +15,8 @@ from rayagents.results.store import Store, locked
 BARE_RAY = """
 import ray
 from rayagents.runtime.embedded import embedded_ray
-with embedded_ray(log_to_driver=False):
+from rayagents.runtime.launch import ray_folder
+with ray_folder() as folder, embedded_ray(folder, log_to_driver=False):
     empty = ray.remote(num_cpus=0)(type("Empty", (), {"ready": lambda self: None}))
     actors = [empty.remote() for _ in range(17)]
     ray.get([actor.ready.remote() for actor in actors])

@@ -20,17 +20,21 @@ from benchmarks.measuring import (
     cell,
     deliveries,
     games_per_second,
+    own_ray,
     played_here,
     with_peak_memory,
 )
 from rayagents.engine.cell import Cell
+from rayagents.engine.playing import Progress
+from rayagents.results.rows import as_block
 from rayagents.runtime.backlog import Backlog, Batch
-from rayagents.runtime.connection import connected
-from rayagents.runtime.hosts import Finished, Order
-from rayagents.runtime.placement import seat
+from rayagents.runtime.connection import joined
+from rayagents.runtime.hosts import BatchRequest, Finished
 from rayagents.runtime.slot import Slot, live_nodes
-from rayagents.settings.table import read_settings
-from rayagents.sweeps.command import run_sweep
+from rayagents.settings.reading import read_settings
+from rayagents.sweeps.collecting import collect
+from rayagents.sweeps.grid import make_grid
+from rayagents.sweeps.missing import request_for
 
 sys.path.append(str(Path(__file__).parents[2] / "cluster"))
 from local import local_cluster
@@ -45,7 +49,7 @@ def paths() -> Iterator[Figure]:
     """Seconds a game, as a multiple of sic-mmab's with Bernoulli rewards; doubling by restart."""
     variants = [{"protocol": name} for name in PLANNERS] + [{"rewards": name} for name in REWARDS]
     variants.append({"protocol": "sic-allreduce", "rewards": REWARDS[-1]})
-    with connected(None, print):
+    with own_ray():
         for game, games in ((AUTHORS_GAME, 100), (MIDDLING_GAME, 40)):
             grid = [cell(**game, **variant) for variant in variants]
             restarts = [1 + played_here(c, 1)[1]["phases"][0][-1]["restart"].as_py() for c in grid]
@@ -69,9 +73,11 @@ def _seconds_a_game(grid: list[Cell], games: int, engine: str) -> list[float]:
     """One batch of each cell, in turn, in one slot. A batch before them starts its actors."""
     slot, seconds = None, []
     for one in [grid[0], *grid]:
-        (work,) = Backlog([(one, np.arange(games))], engine).queue
-        work.seating = seat(one, engine, games, work.game_bytes, list(live_nodes().values()))
-        slot, started = slot or Slot(work.seating.shape), time.monotonic()
+        backlog = Backlog(request_for([(one, np.arange(games))], read_settings({})).jobs, engine, 0)
+        backlog.place(list(live_nodes().values()))
+        (work,) = backlog.queue
+        assert work.placement
+        slot, started = slot or Slot(work.placement.shape), time.monotonic()
         slot.play(Batch(work, list(range(games))))
         assert isinstance(ray.get(list(slot.awaited)[-1]), Finished)
         seconds.append((time.monotonic() - started) / games)
@@ -87,7 +93,7 @@ def nodes() -> Iterator[Figure]:
             os.sched_setaffinity(0, {core})  # the node's processes inherit this
             cluster.add_node(1, 4 << 30)
             os.sched_setaffinity(0, cores)
-            with connected(cluster.address, print):
+            with joined(cluster.address):
                 for engine in ("actors", "packed"):
                     rates[engine, count] = games_per_second(engine, 3000, 600, **AUTHORS_GAME)
     for engine in ("actors", "packed"):
@@ -114,7 +120,7 @@ def driver() -> Iterator[Figure]:
 
         game_seconds, _ = played_here(cell(**MIDDLING_GAME), 200)
         yield Figure("playing a game of M=16, K=32", 1e3 * game_seconds, "CPU-ms")
-        with connected(None, print):
+        with own_ray():
             real = _driver_seconds(Path(name) / "real", 3000)
             yield Figure("driver, on this machine's cores", 1e6 * real, "CPU-µs a game")
             rows = rayagents.load(Path(name) / "real")
@@ -129,7 +135,7 @@ def _driver_seconds(folder: Path, games: int) -> float:
         MIDDLING_GAME | {"runs": games, "engine": "packed", "out": folder, "no_report": True}
     )
     started = time.process_time()
-    run_sweep(settings, summary=False)
+    collect(settings, make_grid(settings), "")
     return (time.process_time() - started) / games
 
 
@@ -138,10 +144,10 @@ def _instant_worker(real_rows: pa.Table, game_seconds: float) -> Any:
 
     stored = ray.put(real_rows)
 
-    def answer(order: Order) -> Iterator[Finished]:
-        count, rows = len(order.runs), ray.get(stored)
-        batch = rows.take([run % len(rows) for run in order.runs])
-        batch = batch.set_column(batch.schema.get_field_index("run"), "run", [order.runs])
-        yield Finished.of(batch.cast(rows.schema), count * game_seconds, 0)
+    def answer(request: BatchRequest) -> Iterator[Finished]:
+        count, rows = len(request.runs), ray.get(stored)
+        batch = rows.take([run % len(rows) for run in request.runs])
+        batch = batch.set_column(batch.schema.get_field_index("run"), "run", [request.runs])
+        yield Finished(as_block(batch.cast(rows.schema)), count * game_seconds, 0, Progress(0, 0))
 
     return ray.remote(answer)

@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +16,15 @@ import pyarrow as pa
 from rayagents.common.formatting import number
 from rayagents.engine.cell import Cell
 from rayagents.engine.match import finish, play_here
-from rayagents.results.schema import rows
+from rayagents.results.rows import from_block, rows
+from rayagents.runtime.connection import QUIET
+from rayagents.runtime.embedded import embedded_ray
 from rayagents.runtime.events import Games, Trouble
+from rayagents.runtime.launch import ray_folder
 from rayagents.runtime.scheduler import Scheduler
-from rayagents.settings.table import read_settings
-from rayagents.sweeps.grid import span
+from rayagents.settings.reading import read_settings
+from rayagents.sweeps.grid import make_grid
+from rayagents.sweeps.missing import request_for
 
 AUTHORS_GAME = {"players": 6, "arms": 9, "horizon": 5e5, "means": "linear:0.9,0.89"}
 RAYAGENTS = [sys.executable, "-m", "rayagents"]
@@ -42,7 +47,7 @@ class Figure(NamedTuple):
 
 
 def cell(**options: Any) -> Cell:
-    (only,) = span(read_settings(options)).cells
+    (only,) = make_grid(read_settings(options)).cells
     return only
 
 
@@ -65,12 +70,22 @@ class Delivery(NamedTuple):
 def deliveries(work: Sequence[tuple[Cell, int]], engine: str) -> list[Delivery]:
     """Play on the Ray that is connected. Cells of equal cost are played in the order given."""
     delivered = []
-    for event in Scheduler([(cell, np.arange(games)) for cell, games in work], engine).run():
+    request = request_for(
+        [(c, np.arange(games)) for c, games in work], read_settings({"engine": engine})
+    )
+    for event in Scheduler(request, 0).run():
         assert not isinstance(event, Trouble), event
         if isinstance(event, Games):
-            now, seconds = time.monotonic(), event.rows["seconds"].to_numpy().sum()
-            delivered.append(Delivery(event.cell, len(event.rows), now - seconds, now))
+            now, games = time.monotonic(), len(from_block(event.rows))
+            delivered.append(Delivery(work[event.job][0], games, now - event.seconds, now))
     return delivered
+
+
+@contextmanager
+def own_ray() -> Iterator[None]:
+    """In this process, as a caller's Ray is."""
+    with ray_folder() as folder, embedded_ray(Path(folder), **QUIET):
+        yield
 
 
 def games_per_second(engine: str, games: int, warm_up_games: int, **options: Any) -> float:

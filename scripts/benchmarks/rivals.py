@@ -12,11 +12,11 @@ from benchmarks.measuring import (
     Figure,
     cell,
     games_per_second,
+    own_ray,
     played_here,
     run,
     with_peak_memory,
 )
-from rayagents.runtime.connection import connected
 
 THESIS_MEANS = np.linspace(0.1, 0.9, 9).round(1).tolist()
 INDEX_POLICIES = ("mctopm", "randtopm", "rhorand", "selfish")
@@ -37,7 +37,7 @@ def sic_mmab(python: Path) -> Iterator[Figure]:
     ours, _ = played_here(cell(**AUTHORS_GAME), 2000)
     yield Figure("one process", 1e3 * ours, "CPU-ms a game")
     yield Figure("one process ÷ SMPyBandits", theirs / ours, "×", least=5000)
-    with connected(None, print):
+    with own_ray():
         for engine, least in (("actors", 3000), ("packed", None)):
             rate = games_per_second(engine, 2000, 1500, **AUTHORS_GAME)
             yield Figure(f"`{engine}`, every core", rate, "games/s")

@@ -9,6 +9,7 @@ import pyarrow as pa
 from rayagents.analysis.study import Study
 from rayagents.catalogue.protocol import Protocol
 from rayagents.common.terminal import notify, print_table, say
+from rayagents.output.matplotlib_settings import our_settings
 from rayagents.output.report import tables
 from rayagents.output.report.findings import left_out
 
@@ -23,17 +24,19 @@ class Request(NamedTuple):
 
 
 def present(
-    games: pa.Table, protocols: Sequence[Protocol], summary: bool, report: Request | None
+    games: pa.Table, protocols: Sequence[Protocol], report: Request | None, summary: bool
 ) -> None:
     study = Study(games, protocols)
     if summary:
         _print_summary(study)
     if report:
-        from rayagents.output.report.writing import (
-            write_report,
-        )  # Matplotlib takes a second to load
+        with our_settings():
+            from rayagents.output.report.writing import write_report  # Matplotlib is slow to load
 
-        notify("\n" * summary + "Wrote " + ", ".join(map(str, write_report(study, *report))))
+            written = write_report(study, *report)
+        if summary:
+            notify("")
+        notify(f"Wrote {', '.join(map(str, written))}")
 
 
 def _print_summary(study: Study) -> None:

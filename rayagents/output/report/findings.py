@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from rayagents.analysis.comparison import game_settings
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
-from rayagents.common.formatting import LETTERS, describe, number, plural, with_interval
+from rayagents.common.formatting import number, plural, with_interval
 from rayagents.game.outcome import Status
 from rayagents.output.report.tables import exponent
+from rayagents.settings.labels import describe
+from rayagents.settings.table import LETTERS
 
 MAX_LAWS = 4
 
@@ -30,7 +32,9 @@ def _laws(study: Study) -> Iterator[str]:
         if fit.measure == "comm_rounds":
             term = f"{LETTERS[fit.against]} to the power {exponent(fit)}"
             label = study.label(fit.settings) or fit.settings["protocol"]
-            laws.setdefault(label, []).append(term + ", as K grows with M" * fit.arms_follow)
+            laws.setdefault(label, []).append(
+                f"{term}, as K grows with M" if fit.arms_follow else term
+            )
     for label, terms in list(laws.items())[:MAX_LAWS]:
         yield f"For {label}, communication rounds grow like {' and '.join(terms)}."
     if len(laws) > MAX_LAWS:
@@ -41,19 +45,21 @@ def _costliest(study: Study) -> Iterator[str]:
     cell = max(study.cells, key=lambda cell: cell.estimate("comm_rounds").mean)
     if not cell.estimate("comm_rounds").mean:
         cell = max(study.cells, key=lambda cell: cell.estimate("regret").mean)
-        amount = "at most " * (len(study.cells) > 1) + with_interval(*cell.estimate("regret"))
+        amount = with_interval(*cell.estimate("regret"))
+        if len(study.cells) > 1:
+            amount = f"at most {amount}"
         yield f"No round was spent communicating. Regret is {amount} ({_where(study, cell)})."
         return
     rounds, bits = with_interval(*cell.estimate("comm_rounds")), cell.estimate("comm_bits").mean
     regret = cell.estimate("regret").mean
     share = (
-        f", and {cell.estimate('comm_regret').mean / regret:.0%} of its regret"
+        f", and {cell.estimate('comm_regret').mean / regret:.0%} of its regret,"
         if regret > 0
         else ""
     )
     which = "The costliest cell" if len(study.cells) > 1 else "A game"
     yield (
-        f"{which} ({_where(study, cell)}) spends {rounds} rounds{share}{',' * bool(share)} "
+        f"{which} ({_where(study, cell)}) spends {rounds} rounds{share} "
         f"on sending {number(bits)} bits."
     )
 

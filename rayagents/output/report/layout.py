@@ -13,6 +13,7 @@ from rayagents import figures
 from rayagents.analysis.study import Study
 from rayagents.common.formatting import MEASURE_NAMES
 from rayagents.figures.slices import swept_options
+from rayagents.settings.table import KINDS
 
 Panel = Callable[[Axes, Study], None]
 
@@ -34,7 +35,8 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
             partial(figures.growth, measure=measure, against=size) for size in ("players", "arms")
         ]
         caption = f"{title.capitalize()} against the size of the game, with 95% intervals."
-        caption += " A noise-free line may lie under its measurement." * (measure == "comm_rounds")
+        if measure == "comm_rounds":
+            caption += " A noise-free line may lie under its measurement."
         yield FigureSpec("growth", measure.replace("_", "-"), caption, panels)
     protocols = list(dict.fromkeys(cell.settings["protocol"] for cell in study.cells))
     maps: list[Panel] = [partial(figures.heat_map, protocol=p) for p in protocols[:MAX_HEAT_MAPS]]
@@ -71,9 +73,7 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
         [partial(figures.active_by_phase, what=what) for what in ("players", "arms")],
     )
 
-    others = [
-        name for name in ("horizon", "means", "rewards", "order", "seed") if name in study.varied
-    ]
+    others = [name for name in ("horizon", *KINDS) if name in study.varied]
     for axis in [*others, *swept_options(study)]:
         panels = [
             partial(figures.growth, measure=m, against=axis) for m in ("comm_rounds", "regret")

@@ -10,15 +10,10 @@ from rayagents.analysis.comparison import compare, game_settings
 from rayagents.analysis.fits import Fit
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
-from rayagents.common.formatting import (
-    LETTERS,
-    MEASURE_NAMES,
-    describe,
-    number,
-    setting_value,
-    with_interval,
-)
+from rayagents.common.formatting import MEASURE_NAMES, number, with_interval
 from rayagents.game.outcome import Status
+from rayagents.settings.labels import describe, notable, setting_value
+from rayagents.settings.table import LETTERS
 
 WORST_GAMES = 5
 FAILURES = (Status.INIT_FAILED.value, Status.WRONG_ARMS.value)
@@ -51,12 +46,15 @@ def _remarks(cell: CellGames) -> str:
     counts = {"cut short": cell.cut_short}
     counts |= {name.replace("_", " "): cell.counts[Status(name)] for name in FAILURES}
     remarks = [f"{count:,} {what}" for what, count in counts.items() if count]
-    remarks += ["never commits"] * bool(cell.counts[Status.NEVER_COMMITS])
-    return ", ".join(remarks + ["M = K"] * (cell.unfit == "M = K"))
+    if cell.counts[Status.NEVER_COMMITS]:
+        remarks.append("never commits")
+    if cell.unfit == "M = K":
+        remarks.append(cell.unfit)
+    return ", ".join(remarks)
 
 
 def fixed_settings(study: Study) -> str:
-    settings = study.cells[0].settings
+    settings = notable(study.cells[0].settings)
     hidden = (*study.varied, "protocol_version", "players", "arms")
     return describe({name: value for name, value in settings.items() if name not in hidden})
 

@@ -2,54 +2,73 @@
 
 import base64
 import csv
+import io
 import math
 import re
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.style
 
 from rayagents import __version__
 from rayagents.analysis.fits import FIT_COLUMNS, fit_rows
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import summary_rows
-from rayagents.common.formatting import setting_value
+from rayagents.common.signals import uninterrupted
 from rayagents.errors import Failure
 from rayagents.output.report import tables
 from rayagents.output.report.findings import findings
 from rayagents.output.report.layout import figure_specs, lay_out, render
 from rayagents.results.history import past_sweeps
 from rayagents.results.schema import SETTINGS
+from rayagents.settings.labels import setting_value
 
 MAX_TABLE_ROWS = 500
-_STYLE = ["default", {"font.size": 10, "pdf.fonttype": 42}]  # journals refuse Type 3 fonts
+DRAWN = "figures/.drawn"
+"""Lists our figures. An earlier report's would pass for this one's; other files are the user's."""
 
 
 def write_report(study: Study, folder: Path, out: Path, command: str) -> list[Path]:
     """On the games of `folder`, as `command` asked. Returns what was written."""
-    paths = [out / name for name in ("report.html", "figures", "summary.csv", "fits.csv")]
-    page, figures, summary, fits = paths
+    rows = summary_rows(study.cells)
+    figures, pictures = _draw(study)
+    files = {
+        DRAWN: "".join(f"{name}\n" for name in figures).encode(),
+        **{f"figures/{name}": data for name, data in figures.items()},
+        "summary.csv": _csv(list(rows[0]), rows),
+        "fits.csv": _csv(FIT_COLUMNS, fit_rows(study.fits)),
+        "report.html": _page(study, folder, command, pictures).encode(errors="replace"),
+    }
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        rows = summary_rows(study.cells)
-        _write_csv(summary, list(rows[0]), rows)
-        _write_csv(fits, FIT_COLUMNS, fit_rows(study.fits))
-        pictures = _write_figures(study, figures)
-        page.write_text(_page(study, folder, command, pictures), encoding="utf-8", errors="replace")
+        _publish(files, out)
     except OSError as error:
-        raise Failure(
-            f"Cannot write the report to {error.filename or out}: {error.strerror}."
-        ) from None
-    return paths
+        raise Failure(f"Cannot write the report to {out}: {error.strerror}.") from None
+    return [out / name for name in ("report.html", "figures", "summary.csv", "fits.csv")]
 
 
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([_inert(row[column]) for column in columns] for row in rows)
+def _publish(files: dict[str, bytes], out: Path) -> None:
+    """All are written before any is moved into place, so stopping leaves the earlier report."""
+    (out / "figures").mkdir(parents=True, exist_ok=True)
+    with uninterrupted(), tempfile.TemporaryDirectory(prefix=".report-", dir=out) as scratch:
+        staged = {out / name: Path(scratch, str(number)) for number, name in enumerate(files)}
+        for (path, stage), data in zip(staged.items(), files.values(), strict=True):
+            if path.is_dir():
+                raise IsADirectoryError(0, f"{path.name} is a folder")
+            stage.write_bytes(data)
+        earlier = (out / DRAWN).read_text().split() if (out / DRAWN).exists() else ()
+        for path in {out / "figures" / Path(name).name for name in earlier} - staged.keys():
+            path.unlink(missing_ok=True)
+        for path, stage in staged.items():
+            stage.replace(path)
+
+
+def _csv(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row[column]) for column in columns] for row in rows)
+    return text.getvalue().encode()
 
 
 def _inert(value: Any) -> Any:
@@ -59,22 +78,17 @@ def _inert(value: Any) -> Any:
     return "" if isinstance(value, float) and math.isnan(value) else value
 
 
-def _write_figures(study: Study, folder: Path) -> list[dict[str, Any]]:
-    folder.mkdir(exist_ok=True)
-    # Figures of an earlier report would pass for this one's. Other files are the user's own.
-    listing, pictures = folder / ".drawn", []
-    for name in listing.read_text().split() if listing.exists() else ():
-        (folder / Path(name).name).unlink(missing_ok=True)
-    with matplotlib.style.context(_STYLE), listing.open("w") as drawn:  # type: ignore[arg-type]
-        for spec in figure_specs(study):
-            if figure := lay_out(spec, study):
-                files = render(figure)
-                for suffix, data in files.items():
-                    print(f"{spec.name}.{suffix}", file=drawn)
-                    (folder / f"{spec.name}.{suffix}").write_bytes(data)
-                png, width = base64.b64encode(files["png"]).decode(), figure.get_figwidth()
-                pictures.append({**spec._asdict(), "png": png, "width": round(96 * width)})
-    return pictures
+def _draw(study: Study) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
+    """The figures' files by name, and what the page shows of each."""
+    files: dict[str, bytes] = {}
+    pictures = []
+    for spec in figure_specs(study):
+        if figure := lay_out(spec, study):
+            drawn = render(figure)
+            files |= {f"{spec.name}.{suffix}": data for suffix, data in drawn.items()}
+            png, width = base64.b64encode(drawn["png"]).decode(), figure.get_figwidth()
+            pictures.append({**spec._asdict(), "png": png, "width": round(96 * width)})
+    return files, pictures
 
 
 def _page(study: Study, folder: Path, command: str, pictures: list[dict[str, Any]]) -> str:

@@ -2,18 +2,24 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rayagents.catalogue.lookup import find_protocol
 from rayagents.common.numbers import whole_number
-from rayagents.common.resources import available_memory
 from rayagents.common.terminal import say
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput, Failure
+from rayagents.game.instances import arm_means
+from rayagents.game.outcome import Outcome
+from rayagents.output.matplotlib_settings import our_settings
 from rayagents.results.history import locate_protocol
-from rayagents.results.schema import PROVENANCE, SETTINGS, rows
+from rayagents.results.rows import rows
+from rayagents.results.schema import PROVENANCE
 from rayagents.results.selection import find_game
-from rayagents.settings.table import read_settings
+from rayagents.settings.reading import read_settings
+from rayagents.settings.table import GAME_SETTINGS
 from rayagents.sweeps.grid import only_cell
 
 MAX_ROUNDS = 10_000
@@ -24,20 +30,40 @@ FORMATS = (".png", ".pdf", ".svg")
 def stored_game(folder: Path, game_id: str, protocol: Any) -> tuple[Cell, dict[str, Any]]:
     """`protocol`, if given, says where the protocol's code is now."""
     row = find_game(folder, game_id)
-    options = {name: row[name] for name in SETTINGS if name != "protocol_version"}
     spec = protocol or locate_protocol(folder, row["protocol"], row["protocol_version"])
+    settings = read_settings({name: row[name] for name in GAME_SETTINGS} | {"protocol": spec})
     try:
-        settings = read_settings(options | {"protocol": spec})
+        found = tuple(map(find_protocol, settings.protocol))
     except BadInput as error:
         raise BadInput(f"{error} Say where {row['protocol']} is, with --protocol.") from None
-    cell = only_cell(settings, available_memory())
-    if cell.game_ids([row["run"]]) != [row["game_id"]]:
-        raise BadInput(
-            f"That game was played by {row['protocol']} at version {row['protocol_version']}, and "
-            f"the code here is {cell.protocol} at version {cell.protocol.version}. "
-            "Point --protocol at a copy of the older code, or sweep again to play the new."
-        )
+    cell = only_cell(replace(settings, protocol=found))
+    if cell.protocol.version != row["protocol_version"]:
+        _require_same_row(cell, row)
     return cell, row
+
+
+def _require_same_row(cell: Cell, stored: Mapping[str, Any]) -> None:
+    """Other code may tell a stored game's story only if it plays that very game."""
+    from rayagents.engine.match import finish, play_here
+
+    (outcome,) = finish(play_here(cell, [stored["run"]])).outcomes
+    if differing := _differing(_row(cell, stored["run"], outcome), stored):
+        raise BadInput(
+            f"That game is of {stored['protocol']} at version {stored['protocol_version']}, "
+            f"and the code here, {cell.protocol} at version {cell.protocol.version}, gives another "
+            f"{differing[0]}. Trace it with the older code, or sweep again to play the new."
+        )
+
+
+def _row(cell: Cell, run: int, outcome: Outcome) -> dict[str, Any]:
+    return rows(cell, [run], [outcome], "local", None).to_pylist()[0]
+
+
+def _differing(row: Mapping[str, Any], stored: Mapping[str, Any]) -> list[str]:
+    ignored = [*PROVENANCE, "game_id", "protocol", "protocol_version"]
+    if not stored["metrics"]:  # the code may have come to record some since
+        ignored.append("metrics")
+    return [name for name in row if name not in ignored and row[name] != stored[name]]
 
 
 def trace(
@@ -53,26 +79,28 @@ def trace(
         raise BadInput(f"--figure must be a {', '.join(FORMATS)} file in a folder that exists.")
     from rayagents.output.trace import narration
     from rayagents.output.trace.replay import Replay, Turn
-    from rayagents.output.trace.timeline import save_timeline
 
-    title = f"{cell}, seed {cell.instance.seed}, run {run}"
-    say("\n".join([title, *narration.opening(cell.instance.arm_means(run).tolist()), ""]))
-    narrator = narration.Narrator(cell.instance.players, in_full)
+    title, plans_ahead = f"{cell}, run {run}", cell.protocol.runner.plans_ahead
+    say("\n".join([title, *narration.opening(arm_means(cell.instance, run).tolist()), ""]))
+    narrator = narration.Narrator(cell.instance.players, in_full, tell_plans=plans_ahead)
 
     def tell(turn: Turn) -> None:
         for line in narrator.tell(turn):
             say(line)
 
     outcome, timeline = Replay(cell, run, shown, None if in_full else MAX_MESSAGES).play(tell)
-    if cell.protocol.layout:
+    if not plans_ahead:
         say("\n".join(narration.stages(timeline)))
-    row = rows(cell, [run], [outcome], "local", None).to_pylist()[0]
+    row = _row(cell, run, outcome)
     say("\n".join(["", *narration.ending(row)]))
     if stored:
-        if differing := [n for n in row if n not in PROVENANCE and row[n] != stored[n]]:
+        if differing := _differing(row, stored):
             raise Failure(f"The replay differs from the stored game in {', '.join(differing)}.")
-        say(f"This agrees with the stored game {row['game_id']} in every column.")
-    save_timeline(timeline, title, figure)
+        say(f"This agrees with the stored game {stored['game_id']} in every result.")
+    with our_settings():
+        from rayagents.output.trace.timeline import save_timeline
+
+        save_timeline(timeline, title, figure)
     say(f"Timeline of rounds {timeline.first}:{timeline.first + len(timeline.pulls)}: {figure}")
 
 

@@ -21,7 +21,8 @@ def opening(means: Sequence[float]) -> Iterator[str]:
 class Narrator:
     """Tells each turn, and each change of stage or phase."""
 
-    def __init__(self, players: int, in_full: bool):
+    def __init__(self, players: int, in_full: bool, tell_plans: bool):
+        self._tell_plans = tell_plans
         self._players, self._max_numbers = players, None if in_full else MAX_NUMBERS
         self._labels: dict[int, tuple[int, int, int]] = {}
 
@@ -31,39 +32,37 @@ class Narrator:
         if turn.unlisted:
             yield f"    and {plural(turn.unlisted, 'more message')}, which --all lists"
         remarks: dict[str, list[int]] = {}
-        for seat, text in turn.notes:
-            remarks.setdefault(text, []).append(seat)
-        for seat, plan in turn.plans.items():
+        for agent, text in turn.notes:
+            remarks.setdefault(text, []).append(agent)
+        for agent, plan in turn.plans.items() if self._tell_plans else ():
             label = (plan.stage, plan.restart, plan.phase)
-            if label != self._labels.get(seat) and plan.stage in (Stage.EXPLORE, Stage.COMM):
-                remarks.setdefault(_activity(plan), []).append(seat)
-            self._labels[seat] = label
-        for text, seats in remarks.items():
-            yield f"round {turn.round:,}: {self._who(seats)} {text}"
+            if label != self._labels.get(agent) and plan.stage in (Stage.EXPLORE, Stage.COMM):
+                remarks.setdefault(_activity(plan), []).append(agent)
+            self._labels[agent] = label
+        for text, agents in remarks.items():
+            yield f"round {turn.round:,}: {self._who(agents)} {text}"
 
-    def _who(self, seats: Sequence[int]) -> str:
-        if len(seats) == 1:
-            return f"agent {seats[0]}"
-        everyone = len(seats) == self._players
-        return "every agent" if everyone else f"each of agents {', '.join(map(str, seats))}"
+    def _who(self, agents: Sequence[int]) -> str:
+        if len(agents) == 1:
+            return f"agent {agents[0]}"
+        everyone = len(agents) == self._players
+        return "every agent" if everyone else f"each of agents {', '.join(map(str, agents))}"
 
     def _message(self, receiver: int, sender: int | None, message: Message) -> Iterator[str]:
         shown = message.numbers[: self._max_numbers].tolist()
-        width, more = (
-            len(message.collisions) // len(message.numbers),
-            len(shown) < len(message.numbers),
-        )
+        width = len(message.collisions) // len(message.numbers)
+        more = " …" if len(shown) < len(message.numbers) else ""
 
         def spell(bits: Bits) -> str:
             words = bits.reshape(-1, width)[: len(shown)].tolist()
-            return " ".join("".join(map(str, word)) for word in words) + " …" * more
+            return " ".join("".join(map(str, word)) for word in words) + more
 
         heard = spell(message.collisions)
         if message.own_numbers is not None:
             own = encode(message.own_numbers, width)
             heard = f"collisions {heard} xor own {spell(own)} = {spell(message.collisions ^ own)}"
         origin = f"rank {message.sender}" if sender is None else f"agent {sender}"
-        yield f"    {origin} → agent {receiver}: {heard} = {' '.join(map(str, shown))}{' …' * more}"
+        yield f"    {origin} → agent {receiver}: {heard} = {' '.join(map(str, shown))}{more}"
 
 
 def _activity(plan: Plan) -> str:

@@ -1,32 +1,32 @@
 """Playing a game while listening in on its agents."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from rayagents.agents.batch import FaultReport, Messages
 from rayagents.engine.cell import Cell
-from rayagents.engine.match import finish, play_here, play_together, reactive_game, seated_here
+from rayagents.engine.match import finish, play_here
 from rayagents.game.outcome import Outcome
-from rayagents.plan import Feedback, Ints, Plan, Stage, patterns
-from rayagents.toolkit.story import Message, listener
+from rayagents.plan import Ints, Plan, Stage, patterns
+from rayagents.toolkit.story import Message
 
 DEFAULT_ROUNDS = 80
 
 
-class Turn(NamedTuple):
+@dataclass
+class Turn:
     """What happened at one round at which some agents looked up."""
 
     round: int
-    notes: list[tuple[int, str]]
-    messages: list[tuple[int, int | None, Message]]
+    notes: list[tuple[int, str]] = field(default_factory=list)
+    messages: list[tuple[int, int | None, Message]] = field(default_factory=list)
     """The receiving agent, the sending agent, and what was decoded."""
-    unlisted: int
+    unlisted: int = 0
     """Further messages, past the number asked for."""
-    plans: dict[int, Plan]
+    plans: dict[int, Plan] = field(default_factory=dict)
 
 
 class Timeline(NamedTuple):
@@ -42,91 +42,71 @@ class Timeline(NamedTuple):
 
 
 class Replay:
+    """An `Observer` of one game."""
+
     def __init__(self, cell: Cell, run: int, rounds: range | None, max_messages: int | None):
         """Without `rounds`, the timeline covers the first communication, or else the start."""
         self._cell, self._run, self._max_messages = cell, run, max_messages
-        self._rounds, self._may_move = rounds or range(DEFAULT_ROUNDS), rounds is None
-        self._kept: list[tuple[int, int, Plan]] = []
+        self.window = rounds or range(DEFAULT_ROUNDS)
+        self._may_move = rounds is None and cell.protocol.runner.plans_ahead
+        self._kept: list[tuple[int, int, int, Plan]] = []
+        """The agent, start and end of each plan that falls in the window."""
         self._running: dict[int, tuple[int, Plan]] = {}
+        self._agent_of_rank: dict[int, int] = {}
+        self._turn = Turn(0)
 
     def play(self, tell: Callable[[Turn], None]) -> tuple[Outcome, Timeline]:
-        cell, runs = self._cell, [self._run]
-        if cell.protocol.layout:
-            return finish(play_here(cell, runs)).outcomes[0], self._stepped_timeline()
-        ask = seated_here(cell, runs)
-
-        def eavesdrop(feedback: dict[int, Messages]) -> list[Messages | FaultReport]:
-            turn, answers = self._turn(feedback, lambda seat: ask({seat: feedback[seat]})[0])
-            tell(turn)
-            return answers
-
-        outcome = finish(play_together(cell, runs, eavesdrop)).outcomes[0]
-        for seat in self._running:
-            self._keep(seat, cell.instance.horizon)
-        return outcome, self._planned_timeline()
-
-    def _turn(
-        self, feedback: dict[int, Messages], answer: Callable[[int], Messages | FaultReport]
-    ) -> tuple[Turn, list[Messages | FaultReport]]:
-        talking = {s: plan for s, (_, plan) in self._running.items() if plan.stage == Stage.COMM}
-        by_rank = {plan.rank: seat for seat, plan in talking.items()}
-        turn, answers, decoded = Turn(0, [], [], 0, {}), [], 0
-
-        def hear(remark: str | Message) -> None:
-            nonlocal decoded
-            if isinstance(remark, str):
-                turn.notes.append((seat, remark))
-                return
-            decoded += 1
-            if self._max_messages is None or decoded <= self._max_messages:
-                turn.messages.append((seat, by_rank.get(remark.sender), remark))
-
-        now, token = 0, listener.set(hear)
+        self._tell, horizon = tell, self._cell.instance.horizon
         try:
-            for seat, heard in feedback.items():
-                if heard[0]:
-                    now = self._running[seat][0] + Feedback(heard[0]).rounds
-                    self._keep(seat, now)
-                answers.append(reply := answer(seat))
-                if not isinstance(reply, FaultReport):
-                    turn.plans[seat] = plan = Plan.from_bytes(reply[0])
-                    self._running[seat] = now, plan
-        finally:
-            listener.reset(token)
-        if self._may_move and any(plan.stage == Stage.COMM for plan in turn.plans.values()):
-            self._rounds, self._may_move = range(now, now + DEFAULT_ROUNDS), False
-        return turn._replace(round=now, unlisted=decoded - len(turn.messages)), answers
+            (outcome,) = finish(play_here(self._cell, [self._run], observer=self)).outcomes
+        finally:  # a protocol's last notes say most about its fault
+            tell(self._turn)
+        for agent in self._running:
+            self._keep(agent, horizon)
+        return outcome, self._timeline()
 
-    def _keep(self, seat: int, end: int) -> None:
-        start, plan = self._running[seat]
-        if start < self._rounds.stop and end > self._rounds.start:
-            self._kept.append((seat, start, replace(plan, limit=end - start)))
+    def hear(self, now: int, agent: int, remark: str | Message) -> None:
+        turn = self._turn_at(now)
+        if isinstance(remark, str):
+            turn.notes.append((agent, remark))
+        elif self._max_messages is None or len(turn.messages) < self._max_messages:
+            turn.messages.append((agent, self._agent_of_rank.get(remark.sender), remark))
+        else:
+            turn.unlisted += 1
 
-    def _blank_timeline(self) -> Timeline:
-        first, instance = self._rounds.start, self._cell.instance
-        rounds = min(self._rounds.stop, instance.horizon) - first
-        return Timeline(
-            first, np.zeros((rounds, instance.players), np.int64), np.zeros(rounds, np.int64)
-        )
+    def see(self, now: int, plans: dict[int, Plan]) -> None:
+        self._turn_at(now).plans |= plans
+        for agent, plan in plans.items():
+            if agent in self._running:
+                self._keep(agent, now)
+            self._running[agent] = now, plan
+            if plan.stage == Stage.COMM:
+                self._agent_of_rank[plan.rank] = agent
+        if self._may_move and any(plan.stage == Stage.COMM for plan in plans.values()):
+            self.window, self._may_move = range(now, now + DEFAULT_ROUNDS), False
 
-    def _planned_timeline(self) -> Timeline:
-        first, pulls, stages = timeline = self._blank_timeline()
-        for seat, start, plan in self._kept:
-            end = min(start + plan.rounds, first + len(pulls))
+    def _turn_at(self, now: int) -> Turn:
+        if now != self._turn.round:
+            self._tell(self._turn)
+            self._turn = Turn(now)
+        return self._turn
+
+    def _keep(self, agent: int, now: int) -> None:
+        start, plan = self._running[agent]
+        end = min(now, start + plan.rounds)
+        if start < self.window.stop and end > self.window.start:
+            self._kept.append((agent, start, end, plan))
+
+    def _timeline(self) -> Timeline:
+        first, instance = self.window.start, self._cell.instance
+        last = min(self.window.stop, instance.horizon)
+        pulls = np.zeros((last - first, instance.players), np.int64)
+        stages = np.zeros(last - first, np.int64)
+        for agent, start, end, plan in self._kept:
             for pattern in patterns(plan.moves):
-                if (low := max(start, first)) < (high := min(start + pattern.rounds, end)):
+                if (low := max(start, first)) < (high := min(start + pattern.rounds, end, last)):
                     rounds = np.arange(low, high)
-                    pulls[rounds - first, seat] = pattern.pulls(rounds - start)
+                    pulls[rounds - first, agent] = pattern.pulls(rounds - start)
                     stages[rounds - first] = np.maximum(stages[rounds - first], plan.stage)
                 start += pattern.rounds
-        return timeline
-
-    def _stepped_timeline(self) -> Timeline:
-        first, pulls, stages = timeline = self._blank_timeline()
-        game = reactive_game(self._cell, self._run)
-        while game.round < first:
-            game.play_on(first - game.round)
-        for offset in range(len(pulls)):
-            game.play_on(1)
-            pulls[offset], stages[offset] = game.pulls, game.ledger.clock["stage"][0]
-        return timeline
+        return Timeline(first, pulls, stages)

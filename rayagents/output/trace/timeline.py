@@ -11,20 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from numpy.typing import NDArray
 
 from rayagents.errors import BadInput
 from rayagents.figures import style
+from rayagents.game.rules import collisions_among
 from rayagents.output.trace.replay import Timeline
-from rayagents.plan import Ints
 
 MAX_NAMED_AGENTS = 12
-
-
-def collided(pulls: Ints) -> NDArray[np.bool_]:
-    places = pulls + np.arange(len(pulls))[:, None] * (pulls.max() + 1)
-    _, place, crowds = np.unique(places, return_inverse=True, return_counts=True)
-    return crowds[place.reshape(pulls.shape)] > 1
 
 
 def draw_timeline(ax: Axes, timeline: Timeline) -> None:
@@ -41,7 +34,7 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
         ax.plot(rounds, pulls[:, agent] + lane, linewidth=0, **look)
         if players <= MAX_NAMED_AGENTS:
             entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
-    when, who = np.nonzero(collided(pulls))
+    when, who = np.nonzero(collisions_among(pulls))
     when, where = np.unique([when, pulls[when, who]], axis=1)
     box: dict[str, Any] = {"facecolor": "#dddddd", "edgecolor": "black", "linewidth": 0.7}
     corners = np.array([(-0.45, -0.4), (0.45, -0.4), (0.45, 0.4), (-0.45, 0.4)])

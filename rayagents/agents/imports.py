@@ -1,0 +1,90 @@
+"""What a protocol's code draws on, and making sure that a process has just that."""
+
+import dis
+import hashlib
+import importlib.metadata
+import importlib.util
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rayagents.errors import ProtocolError
+
+RANDOM_STREAMS = "NumPy's random streams"
+KNOWN_BY_RELEASE = ("numba", "numpy", "ray", "scipy")
+"""Libraries that are large, and that nobody edits in place."""
+
+
+class Imports(NamedTuple):
+    late_modules: dict[str, ModuleType]
+    """The user's modules that it imports while it plays, as they were when it got its version."""
+    libraries: dict[str, str]
+    """The `library_digest` of each installed package that it uses."""
+
+    def provide(self) -> None:
+        for name, digest in self.libraries.items():
+            if library_digest(name) != digest:
+                raise ProtocolError(
+                    f"A worker has another version of {name} than the driver, which could change "
+                    "results. Install the same on every node, and restart Python after an edit."
+                )
+        sys.modules.update(self.late_modules)
+
+
+@cache
+def library_digest(name: str) -> str:
+    if name == RANDOM_STREAMS:
+        return _random_streams()
+    if name in KNOWN_BY_RELEASE:
+        return ".".join(importlib.metadata.version(name).split(".")[:2])
+    if not (spec := importlib.util.find_spec(name)):
+        return "missing"
+    folders = map(Path, spec.submodule_search_locations or ())
+    paths = sorted(path for folder in folders for path in folder.rglob("*.py"))
+    files = [path for path in paths or [Path(spec.origin or "")] if path.is_file()]
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, files))).hexdigest()
+
+
+def _random_streams() -> str:
+    """NumPy may change a sampler in any release. These are all that we use, so our own protocols
+    keep their versions until one of them does change."""
+    rng = np.random.default_rng(2**100)
+    draws = [rng.random(99), rng.integers(7, size=99), rng.permutation(99)]
+    draws += [rng.standard_normal(999), rng.beta(np.arange(1, 99), 5)]
+    # Single precision, as the last bit of a logarithm differs between platforms.
+    return hashlib.sha256(np.concatenate(draws).astype(np.float32).tobytes()).hexdigest()
+
+
+def package_of(module: str | None) -> str:
+    return (module or "").partition(".")[0]
+
+
+def is_ours(module: str | None) -> bool:
+    return package_of(module) == "rayagents"
+
+
+def referenced(function: FunctionType) -> dict[str, Any]:
+    """The global and enclosing values that a function, or one nested in it, refers to."""
+    code, scope = function.__code__, function.__globals__
+    names = (step.argval for step in instructions(code) if step.opname == "LOAD_GLOBAL")
+    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    found = {name: scope[name] for name in names if name in scope}
+    return found | {name: cell.cell_contents for name, cell in cells}
+
+
+def attributes_used(code: CodeType) -> set[str]:
+    operations = ("LOAD_ATTR", "LOAD_METHOD")
+    return {step.argval for step in instructions(code) if step.opname in operations}
+
+
+def instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Of the code, and of the functions nested in it."""
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from instructions(constant)

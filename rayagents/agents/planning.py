@@ -1,0 +1,133 @@
+"""Running a protocol that plans ahead: holding it to the rules, and blaming the line at fault."""
+
+import inspect
+import traceback
+import typing
+from collections.abc import Callable, Generator, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from types import FrameType, GeneratorType
+from typing import Any, Literal
+
+import numpy as np
+
+from rayagents.agents.runner import GIVEN, Fault, Option, Runner
+from rayagents.agents.watchdog import Stuck, resume, start_watchdog, stuck_for
+from rayagents.common.sources import PACKAGE
+from rayagents.plan import Feedback, Moves, Plan
+from rayagents.toolkit.definition import Steps
+from rayagents.toolkit.doubling import SCHEDULES, restarting
+
+FORGOTTEN = " (steps need `yield from`)"
+
+
+class PlanningRunner(Runner):
+    plans_ahead = True
+
+    @cached_property
+    def asks_for(self) -> tuple[str, ...]:
+        parameters = inspect.signature(self.function).parameters
+        return tuple(name for name in GIVEN if name in parameters)
+
+    @property
+    def options(self) -> dict[str, Option]:
+        options = {
+            name: Option(parameter.default, _kind(parameter))
+            for name, parameter in inspect.signature(self.function).parameters.items()
+            if name not in GIVEN
+            and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        }
+        if "horizon" in self.asks_for:
+            options["anytime"] = Option(None, tuple(SCHEDULES))
+        return options
+
+    def script(
+        self,
+        version: str,
+        options: Mapping[str, Any],
+        told: dict[str, int],
+        rng: np.random.Generator,
+    ) -> Steps[None]:
+        start_watchdog()
+        own_options = {key: value for key, value in options.items() if key != "anytime"}
+
+        def start(horizon: int | None) -> Steps[None]:
+            given = {**told, "rng": rng, "horizon": horizon}
+            asked = {key: given[key] for key in self.asks_for}
+            return self._checked(partial(self.function, **asked, **own_options), told["arms"])
+
+        schedule = options.get("anytime")
+        return restarting(start, schedule) if schedule else start(told.get("horizon"))
+
+    def _checked(self, start: Callable[[], Any], arms: int) -> Steps[None]:
+        """Play the generator that `start` makes, passing on only plans that can be played."""
+        function, patience, frame = self.function, self.traits.patience, None
+        try:
+            script = resume(lambda _: start(), None, patience)
+            if not isinstance(script, Generator):
+                raise Fault(*_blame([], function), "yields no plans")
+            frame, send = getattr(script, "gi_frame", None), script.send
+            plan = resume(send, None, patience)
+            while True:
+                if type(plan) is not Plan or plan.moves.highest_arm >= arms:
+                    raise Fault(*_blame(_suspended(script), function), _objection(plan, arms))
+                plan = resume(send, (yield plan), patience)
+        except Fault:
+            raise
+        except StopIteration:
+            place = _blame([(frame, frame.f_lineno)] if frame else [], function)
+            problem = "returned before the horizon (end with `yield commit(arm)`)"
+            raise Fault(*place, problem) from None
+        except (Exception, SystemExit, Stuck) as error:
+            place = _blame(list(traceback.walk_tb(error.__traceback__)), function)
+            problem = stuck_for(patience) if isinstance(error, Stuck) else _raised(error)
+            raise Fault(*place, problem) from None
+
+
+def _kind(parameter: inspect.Parameter) -> type | tuple[Any, ...] | None:
+    hint = parameter.annotation
+    for candidate in (hint, *typing.get_args(hint)):
+        if typing.get_origin(candidate) is Literal:
+            return typing.get_args(candidate)
+        if candidate in (bool, int, float, str):
+            return candidate
+    # `scale=1` is as likely to mean a real number as a whole one, so an int default says nothing.
+    return type(parameter.default) if type(parameter.default) in (bool, float, str) else None
+
+
+def _raised(error: BaseException) -> str:
+    problem = f"raised {type(error).__name__}: {error}"
+    # A step that is iterated, rather than yielded from, is sent None for its feedback.
+    read_from_none = isinstance(error, AttributeError) and error.obj is None
+    if read_from_none and hasattr(Feedback, getattr(error, "name", None) or ""):
+        return problem + FORGOTTEN
+    return problem
+
+
+def _objection(plan: Any, arms: int) -> str:
+    if isinstance(plan, Generator):
+        return f"yielded a step, which is not a Plan{FORGOTTEN}"
+    if type(plan) is not Plan:
+        return f"yielded {_brief(plan)}, which is not a Plan"
+    return f"pulled arm {plan.moves.highest_arm}, but the arms are 0 to {arms - 1}"
+
+
+def _brief(value: object) -> str:
+    return "bare moves" if isinstance(value, Moves) else repr(value)[:60]
+
+
+def _suspended(script: Any) -> list[tuple[FrameType, int]]:
+    frames = []
+    while isinstance(script, GeneratorType) and script.gi_frame:
+        frames.append((script.gi_frame, script.gi_frame.f_lineno))
+        script = script.gi_yieldfrom
+    return frames
+
+
+def _blame(frames: list[tuple[FrameType, int]], function: Callable[..., Any]) -> tuple[str, int]:
+    """The innermost line of the protocol's own file; else of any file outside this package."""
+    code = function.__code__
+    places = [(frame.f_code.co_filename, line) for frame, line in reversed(frames)]
+    own = [place for place in places if place[0] == code.co_filename]
+    outside = [place for place in places if not Path(place[0]).is_relative_to(PACKAGE)]
+    return (own or outside[-1:] or [(code.co_filename, code.co_firstlineno)])[0]

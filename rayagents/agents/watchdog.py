@@ -1,0 +1,79 @@
+"""Stopping an agent that never comes back with its next pull."""
+
+import ctypes
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from functools import cache
+from types import FrameType
+from typing import Any
+
+SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class Stuck(BaseException):
+    """Not an `Exception`, which the loop at fault might catch."""
+
+
+def stuck_for(patience: float) -> str:
+    return (
+        f"chose no pull in {patience:g} s, and seems to loop for ever "
+        "(if it needs longer, declare patience=SECONDS)"
+    )
+
+
+def resume(send: Callable[[Any], Any], feedback: Any, patience: float) -> Any:
+    """Run an agent to its next plan. The watchdog looks for this call on each thread's stack, and
+    reads `patience` from it, so that being watched costs an agent nothing more."""
+    return send(feedback)
+
+
+@cache
+def start_watchdog() -> None:
+    threading.Thread(target=_watch, name="rayagents-watchdog", daemon=True).start()
+
+
+def _watch() -> None:
+    ages: dict[FrameType, float] = {}
+    while True:
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+        calls = _calls_to_resume()
+        ages = {call: ages[call] + SECONDS_BETWEEN_LOOKS if call in ages else 0 for call in calls}
+        for call, age in ages.items():
+            if age and age >= call.f_locals["patience"]:
+                thread = ctypes.c_ulong(calls[call])
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Stuck))
+
+
+def _calls_to_resume() -> dict[FrameType, int]:
+    """With their threads. An agent that is halted in a debugger is not stuck."""
+    return {
+        frame: thread
+        for thread, innermost in sys._current_frames().items()
+        for frame, _ in traceback.walk_stack(innermost)
+        if frame.f_code is resume.__code__ and not frame.f_trace
+    }
+
+
+def run_watched(call: Callable[[], Any], progress: Callable[[], object], patience: float) -> Any:
+    """Compiled code cannot be interrupted. So it gets a thread, which is left behind if stuck."""
+    result: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(call())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    seen, age = progress(), 0.0
+    while not wait([result], SECONDS_BETWEEN_LOOKS).done:
+        age = age + SECONDS_BETWEEN_LOOKS if progress() == seen else 0
+        seen = progress()
+        if age >= patience:
+            raise Stuck
+    return result.result()

@@ -1,0 +1,35 @@
+"""Paths as people type them, and writing files whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from rayagents.errors import BadInput
+
+
+def read_path(value: Any, what: str, kind: str = "folder") -> Path:
+    text = os.fsdecode(value) if isinstance(value, str | bytes | os.PathLike) else ""
+    if not text.strip() or "\0" in text:
+        raise BadInput(f"{what} must name a {kind}, not {value!r}.")
+    try:
+        path = Path(text).expanduser()
+        path.resolve().exists()
+    except (OSError, RuntimeError) as error:  # an unknown ~user, a loop of links, a long name
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise BadInput(f"{what} cannot be {text}: {reason}.") from None
+    return path
+
+
+@contextmanager
+def replacing(path: Path, scratch: Path) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all."""
+    try:
+        with scratch.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

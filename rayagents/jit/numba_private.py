@@ -1,0 +1,61 @@
+"""Every use of Numba's private names. tests/test_private_names.py says when one moves."""
+
+import pickle
+import sys
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import caching, compiler, serialize
+from numba.core.errors import NumbaError
+
+from rayagents.jit import cache
+
+__all__ = ["NumbaError"]
+
+REFERENCE_COUNTING, NO_REFERENCE_COUNTING = {"_nrt": True}, {"_nrt": False}
+KERNEL_OPTIONS = {**NO_REFERENCE_COUNTING, "error_model": "numpy", "forceinline": True}
+
+
+def use_our_cache(dispatcher: Any, version: str) -> None:
+    """Numba's own misses edits to a callee in another file, starts afresh for each path that the
+    package is shipped to, ignores NumPy's version, and fails when its files are damaged."""
+    function = dispatcher.py_func
+    dispatcher._cache = _Cache(f"{function.__module__}.{function.__qualname__} {version}")
+
+
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    def __init__(self, name: str):
+        self._name = f"{name} {sys.version} {numba.__version__} {np.__version__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        data = cache.load(self._key(signature, context.codegen()))
+        return compiler.CompileResult._rebuild(context, *pickle.loads(data)) if data else None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # addresses hold only in this process
+            cache.save(self._key(signature, result.codegen), serialize.dumps(result._reduce()))
+
+    def _key(self, signature: Any, codegen: Any) -> str:
+        return f"{self._name} {signature} {codegen.magic_tuple()}"
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def count_ones(_typing: Any, _mask: Any) -> Any:
+    def emit(_context: Any, builder: Any, _types: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.int64), emit
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def store_float(_typing: Any, _address: Any, _value: Any) -> Any:
+    """Write to an array that compiled code was not handed: it sees global arrays as constants."""
+
+    def emit(context: Any, builder: Any, _types: Any, arguments: Any) -> Any:
+        address, value = arguments
+        builder.store(value, builder.inttoptr(address, value.type.as_pointer()))
+        return context.get_dummy_value()
+
+    return numba.void(numba.int64, numba.float64), emit

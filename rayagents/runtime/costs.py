@@ -1,0 +1,101 @@
+"""What actors cost beyond the games themselves, and when `auto` pays it.
+
+A table's processes must be started, and each exchange is a call. `auto` spends on each of these
+about as long as the sweep would take on `packed`, at most, so it stays within three times that.
+The constants were measured on the machine in docs/performance.md.
+"""
+
+import math
+from collections.abc import Sequence
+
+from rayagents.runtime.jobs import Job
+
+SECONDS_PER_PROCESS, SECONDS_PER_COMPILED_AGENT = 0.5, 1.5
+SECONDS_PER_CALL, SECONDS_PER_PLAN = 1e-3, 40e-6
+SECONDS_TO_EMBED, SECONDS_TO_JOIN, SECONDS_IF_CONNECTED = 6.0, 3.5, 1.5
+"""From the command to its first game, on any engine."""
+
+BATCH_SECONDS, BATCH_SECONDS_PER_AGENT = 3.0, 0.5
+"""On actors a batch is longer, since each exchange calls every agent whatever the batch's size."""
+MAX_BATCH_GAMES = 2000
+
+SMALL_TEAM = 16
+"""A larger table starts ever more slowly, and only its games can repay it."""
+START_PER_OVERHEAD, START_PER_PLAY, TOTAL_PER_OVERHEAD = 1.25, 0.7, 1.75
+"""The seconds that actors may add, for each second of overhead or of play."""
+
+
+def batch_seconds(agents: int) -> float:
+    return max(BATCH_SECONDS, BATCH_SECONDS_PER_AGENT * agents)
+
+
+def play_seconds(job: Job) -> float:
+    return len(job.runs) * job.forecast.seconds
+
+
+def start_seconds(job: Job) -> float:
+    """Of CPU, for one table."""
+    each = SECONDS_PER_COMPILED_AGENT if job.forecast.reacts else SECONDS_PER_PROCESS
+    return SECONDS_PER_PROCESS + job.instance.players * each
+
+
+def exchanges_every_round(job: Job, engine: str) -> bool:
+    return engine == "lockstep" or (engine == "actors" and job.forecast.reacts)
+
+
+def call_seconds(job: Job, engine: str) -> float:
+    """Of CPU. The games of a batch share their calls."""
+    games, players, forecast = len(job.runs), job.instance.players, job.forecast
+    if exchanges_every_round(job, engine):
+        return job.instance.horizon * players * (SECONDS_PER_CALL + games * SECONDS_PER_PLAN)
+    batch = min(games, MAX_BATCH_GAMES, math.ceil(batch_seconds(players) / forecast.seconds))
+    calls = min(batch * forecast.plans, forecast.exchanges * players)
+    return math.ceil(games / batch) * calls * SECONDS_PER_CALL
+
+
+class ActorBudget:
+    """For one sweep on one cluster. `overhead` is the seconds that it takes with no games."""
+
+    def __init__(self, jobs: Sequence[Job], overhead: float, cpus: int, one_machine: bool):
+        planned = [job for job in jobs if not job.forecast.reacts]
+        self.largest_team, starting = 0, 0.0
+        play_by_team = {job.instance.players: 0.0 for job in planned}
+        for job in planned:
+            play_by_team[job.instance.players] += play_seconds(job)
+        play = 0.0
+        for team, seconds in sorted(play_by_team.items()):
+            play += seconds
+            table = (team + 1) * SECONDS_PER_PROCESS
+            tables = min(cpus, 1 + int(play / table)) if one_machine else cpus
+            free = START_PER_OVERHEAD * overhead if team <= SMALL_TEAM else 0
+            if table * tables / cpus <= free + START_PER_PLAY * play / cpus:
+                self.largest_team, starting = team, table * tables / cpus
+        self._spare = max(0.0, TOTAL_PER_OVERHEAD * overhead - starting)
+
+    def objection(self, job: Job) -> str | None:
+        """Why the job is better played without actors, if it is."""
+        if job.forecast.reacts:
+            return "for policies that react every round"
+        if job.instance.players > self.largest_team:
+            return "where too few games would repay starting them"
+        if not self.affords(call_seconds(job, "actors"), play_seconds(job)):
+            return TOO_MANY_CALLS
+        return None
+
+    def affords(self, calling: float, playing: float) -> bool:
+        return calling <= self._spare + playing
+
+
+TOO_MANY_CALLS = "where calling them would take far longer than the games"
+
+
+def sweep_seconds(jobs: Sequence[Job], engine: str, report_seconds: float, cpus: int) -> float:
+    """Of CPU, for a sweep on this machine to play its games, with all that it has to start."""
+    on_actors = [] if engine == "packed" else jobs
+    if engine == "auto":
+        budget = ActorBudget(jobs, SECONDS_TO_EMBED + report_seconds, cpus, one_machine=True)
+        on_actors = [job for job in jobs if not budget.objection(job)]
+    play, table = sum(map(play_seconds, jobs)), max(map(start_seconds, on_actors), default=0)
+    tables = min(cpus, 1 + int(play / table)) if table else 0
+    calls = sum(call_seconds(job, engine) for job in on_actors)
+    return SECONDS_TO_EMBED + tables * table + calls + play

@@ -1,0 +1,74 @@
+"""Every use of Ray's private names. tests/test_private_names.py says when one moves."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import ray
+from ray._private import node, ray_constants, services, utils, worker
+from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
+from ray._raylet import AuthenticationTokenLoader, GcsClient  # type: ignore[attr-defined]
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """Keep Ray from finding a route to a public address, and from listening on that interface."""
+    with (
+        patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        yield
+
+
+@contextmanager
+def no_dashboard_process() -> Iterator[None]:
+    """Even with the dashboard off, a head starts its process, which probes cloud metadata hosts."""
+    with patch.object(node.Node, "start_api_server"):
+        yield
+
+
+def start_head(memory: int, folder: Path, **options: Any) -> None:
+    ray.init(address="local", _memory=memory, _temp_dir=str(folder), **options)
+
+
+def forget_token() -> None:
+    """Ray reads its token once for each process."""
+    AuthenticationTokenLoader.instance().reset_cache()
+
+
+class ClusterFacts(NamedTuple):
+    ray_version: str
+    python_version: str
+    same_versions: bool
+    has_this_machine: bool
+
+
+def cluster_facts(address: str) -> ClusterFacts:
+    """Without joining. It has no time limit of its own."""
+    client = GcsClient(address=address)
+    keys = b"CLUSTER_METADATA", ray_constants.KV_NAMESPACE_CLUSTER
+    metadata, nodes = json.loads(client.internal_kv_get(*keys)), client.get_all_node_info()
+    try:
+        utils.check_version_info(metadata, "this machine")
+        same_versions = True
+    except RuntimeError:
+        same_versions = False
+    here = bool({node_id.hex() for node_id in nodes} & set(services.find_node_ids()))
+    return ClusterFacts(metadata["ray_version"], metadata["python_version"], same_versions, here)
+
+
+def started_the_head() -> bool:
+    return worker.global_worker.node.is_head()  # type: ignore[union-attr]
+
+
+def job_metadata() -> dict[str, str]:
+    return dict(worker.global_worker.core_worker.get_job_config().metadata)  # type: ignore[attr-defined]
+
+
+def uploaded(runtime_env: dict[str, Any], scratch: str) -> dict[str, Any]:
+    """The same environment, with its working folder in the cluster's keeping."""
+    return upload_working_dir_if_needed(runtime_env, False, scratch)

@@ -1,0 +1,67 @@
+"""Ray's and Numba's private names are used in one module each, and are still where those expect."""
+
+import ast
+import pkgutil
+import re
+
+import pytest
+from commands import ROOT
+
+HOMES = {"ray": "runtime/ray_private.py", "numba": "jit/numba_private.py"}
+PRIVATE = r"\bray\._(?!_)|\bnumba\.core\b|\b_nrt\b|\b_temp_dir=|\b_memory=|\._cache\b|intrinsic"
+NAMES = [
+    "ray._private.node:Node.start_api_server",
+    "ray._private.node:Node.is_head",
+    "ray._private.ray_constants:ENABLE_RAY_CLUSTER",
+    "ray._private.ray_constants:ENABLE_RAY_CLUSTERS_ENV_VAR",
+    "ray._private.ray_constants:KV_NAMESPACE_CLUSTER",
+    "ray._private.runtime_env.working_dir:upload_working_dir_if_needed",
+    "ray._private.services:find_node_ids",
+    "ray._private.utils:check_version_info",
+    "ray._private.worker:global_worker",
+    "ray._raylet:AuthenticationTokenLoader.reset_cache",
+    "ray._raylet:CoreWorker.get_job_config",
+    "ray._raylet:GcsClient",
+    "numba.core.caching:NullCache.load_overload",
+    "numba.core.caching:NullCache.save_overload",
+    "numba.core.codegen:JITCPUCodegen.magic_tuple",
+    "numba.core.codegen:JITCodeLibrary.has_dynamic_globals",
+    "numba.core.compiler:CompileResult._rebuild",
+    "numba.core.compiler:CompileResult._reduce",
+    "numba.core.cpu:CPUTargetOptions._nrt",
+    "numba.core.errors:NumbaError",
+    "numba.core.serialize:dumps",
+]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_private_name_is_where_it_was(name):
+    library = name.partition(".")[0]
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        pytest.fail(f"This release of {library} has moved {name}: mend {HOMES[library]}.")
+    source = (ROOT / "rayagents" / HOMES[library]).read_text(encoding="utf-8")
+    assert re.split("[.:]", name)[-1] in source, "it is no longer used, so take it off the list"
+
+
+def test_no_other_module_uses_one():
+    users = {
+        f"{path.parent.name}/{path.name}"
+        for folder in ("rayagents", "cluster", "scripts")
+        for path in (ROOT / folder).rglob("*.py")
+        if re.search(PRIVATE, ast.unparse(ast.parse(path.read_bytes())))
+    }
+    assert users == set(HOMES.values())
+
+
+def test_compiled_code_is_kept_in_our_cache(tmp_path, monkeypatch):
+    from rayagents.jit import entry
+
+    def double(number):
+        return 2 * number
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    first, second = entry(double, "1"), entry(double, "1")
+    assert (first(2), second(3)) == (4, 6)
+    assert len(second.stats.cache_hits) == 1, f"Numba ignores our cache: mend {HOMES['numba']}."

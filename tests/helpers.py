@@ -4,13 +4,17 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
+from rayagents import toolkit
 from rayagents.engine import compiled
 from rayagents.engine.match import finish, play_here
+from rayagents.game.ledger import close_ledger
+from rayagents.game.server import ArmServer
+from rayagents.plan import Feedback
 from rayagents.results import store
 from rayagents.results.rows import rows
 from rayagents.results.schema import PROVENANCE, SETTINGS
 from rayagents.runtime.launch import ray_folder
-from rayagents.settings.reading import read_settings
+from rayagents.settings.reading import one_instance, read_settings
 from rayagents.sweeps.grid import make_grid
 
 
@@ -52,3 +56,20 @@ def own_ray():
 
     with ray_folder() as folder, embedded_ray(folder, **QUIET):
         yield
+
+
+def serve(agents, arms):
+    """Play generators against the real server; each returns a value, then holds arm `seat`."""
+    returned = {}
+
+    def script(seat):
+        returned[seat] = yield from agents[seat]
+        yield toolkit.commit(seat)
+
+    game = one_instance(len(agents), arms, horizon=10**9, means="uniform", rewards="constant")
+    server, scripts = ArmServer(game, 0), [script(seat) for seat in range(len(agents))]
+    plans = [next(script) for script in scripts]
+    while server.round < game.horizon:
+        replies = server.exchange([plan.data for plan in plans])
+        plans = [scripts[seat].send(Feedback(reply)) for seat, reply in replies]
+    return [returned[seat] for seat in range(len(agents))], close_ledger(server.ledger, True)

@@ -5,9 +5,11 @@ import pickle
 import sys
 
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 import ray
 from helpers import games, own_ray, results
+from test_toolkit import planner, stepper
 
 import rayagents
 from rayagents import toolkit
@@ -33,7 +35,8 @@ def sweep(tmp_path):
     def play(protocol, engine, **options):
         out = tmp_path / engine
         table = rayagents.sweep(protocol, engine=engine, out=out, no_report=True, **options)
-        assert set(table["engine"].to_pylist()) == {engine}
+        apart = table.filter(pc.field("assumptions") != "centralised")
+        assert set(apart["engine"].to_pylist()) == {engine}
         return table
 
     return play
@@ -74,6 +77,13 @@ def test_policies_give_the_same_rows_on_actors_and_packed(sweep):
     packed = sweep(POLICIES, "packed", **grid)
     assert results(sweep(POLICIES, "actors", **grid)) == results(packed)
     assert max(packed["comm_rounds"].to_pylist()) > 0
+
+
+def test_what_agents_record_comes_back_from_their_actors(sweep):
+    grid = {"players": 2, "arms": 3, "horizon": 30, "runs": 2}
+    on_actors = sweep([planner, stepper], "actors", **grid)
+    assert results(on_actors) == results(games([planner, stepper], **grid))
+    assert min(map(len, on_actors["metrics"].to_pylist())) == 4
 
 
 def test_each_agent_is_a_process_of_its_own_and_hears_only_its_own_feedback(sweep, tmp_path):

@@ -43,7 +43,9 @@ def test_every_built_in_passes_the_contract(name):
     assert len(rayagents.check(name)) >= 3
 
 
-@pytest.mark.parametrize("name", ["sic-mmab:anytime=geometric", "etc:anytime=exponential"])
+@pytest.mark.parametrize(
+    "name", ["sic-mmab:anytime=geometric", "etc:anytime=exponential", "dispatch:anytime=geometric"]
+)
 def test_doubling_passes_the_contract(name):
     assert len(rayagents.check(name)) >= 3
 
@@ -186,7 +188,9 @@ def test_a_commitment_is_a_hold_for_ever_wherever_it_comes_in_a_plan():
 
     assert ending(late, 6) == ("committed", 5)
     assert ending(late, 5) == ending(restless, 100) == ("uncommitted", None)
-    assert len(rayagents.check(late)) == len(rayagents.check(restless)) > 5
+    assert (
+        len(rayagents.check(late, learns=False)) == len(rayagents.check(restless, learns=False)) > 5
+    )
 
 
 def test_options_given_as_python_values_stay_values():

@@ -136,6 +136,21 @@ def test_mctopm_has_the_regret_of_a_separate_coding(players, expected):
 
 
 @pytest.mark.parametrize(
+    ("policy", "players", "mean", "deviation"),
+    [
+        ("mctopm", 6, 410, 54),
+        ("mctopm", 9, 42, 10),
+        ("randtopm", 3, 258, 43),
+        ("randtopm", 6, 902, 234),
+    ],
+)
+def test_smpybandits_rules_give_the_figures_of_bessons_thesis(policy, players, mean, deviation):
+    game = {"players": players, "means": "linear:0.1,0.9", "arms": 9, "horizon": 1e4}
+    regrets = games(f"{policy}:rules=smpybandits", 60, **game)["regret"].to_numpy()
+    assert regrets.mean() == pytest.approx(mean, abs=3 * deviation / math.sqrt(60) + 0.03 * mean)
+
+
+@pytest.mark.parametrize(
     ("players", "arms"), [(1, 2), (1, 5), (2, 3), (3, 4), (6, 9), (8, 9), (5, 30)]
 )
 def test_dpe1s_followers_always_hold_the_leaders_list(players, arms):

@@ -2,37 +2,17 @@
 
 import numpy as np
 import pytest
-from helpers import games
+from helpers import games, serve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayagents import toolkit
-from rayagents.game.ledger import close_ledger
-from rayagents.game.server import ArmServer
-from rayagents.plan import Feedback, Stage
+from rayagents.plan import Stage
 from rayagents.protocols import sic_allreduce, sic_leader, sic_mmab
-from rayagents.settings.reading import one_instance
 from rayagents.toolkit import pools
 
 FAMILY = ["sic-mmab", "sic-leader", "sic-allreduce"]
 RULES = [sic_mmab.PAPER, sic_leader.RULES, sic_allreduce.RULES]
-
-
-def serve(agents, arms):
-    """Play generators against the real server; each returns a value, then holds arm `seat`."""
-    returned = {}
-
-    def script(seat):
-        returned[seat] = yield from agents[seat]
-        yield toolkit.commit(seat)
-
-    game = one_instance(len(agents), arms, horizon=10**9, means="uniform", rewards="constant")
-    server, scripts = ArmServer(game, 0), [script(seat) for seat in range(len(agents))]
-    plans = [next(script) for script in scripts]
-    while server.round < game.horizon:
-        replies = server.exchange([plan.data for plan in plans])
-        plans = [scripts[seat].send(Feedback(reply)) for seat, reply in replies]
-    return [returned[seat] for seat in range(len(agents))], close_ledger(server.ledger, True)
 
 
 @settings(max_examples=120)

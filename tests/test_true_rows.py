@@ -81,7 +81,7 @@ def test_every_combination_of_rules_decides_alike_or_is_refused(pool, tally, lea
 @pytest.mark.parametrize(
     ("choices", "complaint"),
     [
-        ({"first_phase": lambda _: 0}, "first_phase must give at least 1"),
+        ({"first_phase": lambda _: -1}, "a phase needs a whole number of pulls"),
         ({"leave": lambda team, accepted: (0, team.rank)}, "each accepted arm to one agent"),
         ({"leave": lambda team, accepted: (None, team.rank)}, "each accepted arm to one agent"),
     ],
@@ -157,7 +157,7 @@ def test_shared_draws_do_not_depend_on_how_rounds_are_grouped():
             if rng.random() < 0.05:
                 yield commit(arm)
 
-    assert len(rayagents.check(mine)) > 5
+    assert len(rayagents.check(mine, learns=False)) > 5
 
 
 @pytest.mark.parametrize("means", ["-1,-2,-3", "1,-1,-2", "linear:0.1,-0.9"])

@@ -60,8 +60,11 @@ class CompiledStep:
         else:
             self.function = numba.njit(boundscheck=True, nogil=True)(step)
         me, arm = map(numba.from_dtype, self.state.dtypes)
+        signature = numba.int64(me, arm[::1], STREAM)
+        if runner.traits.centralised:
+            signature = numba.void(me[::1], arm[::1], STREAM)
         try:
-            self.function.compile(numba.int64(me, arm[::1], STREAM))
+            self.function.compile(signature)
         except KeyError as error:  # Numba's word for a field that does not exist
             where = "knows_players=True" if error.args == ("players",) else "memory or per_arm"
             raise self._fault(f"uses the field {error} without {where} in @policy") from None

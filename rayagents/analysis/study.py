@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rayagents.analysis import theory
 from rayagents.analysis.fits import Fit, fit_exponents
+from rayagents.analysis.metrics import with_metric_columns
 from rayagents.analysis.summary import CellGames, split_into_cells, varied_settings
 from rayagents.catalogue.built_in import built_in
 from rayagents.catalogue.lookup import find_protocol
@@ -31,7 +32,8 @@ class Study:
         """`protocols` lets users' own have theory lines. Their code is never loaded for that."""
         if not len(games):
             raise BadInput("There are no games to look at.")
-        self.games = games = with_additions(games)
+        games, self.metrics = with_metric_columns(with_additions(games))
+        self.games = games
         self._protocols = {str(protocol): protocol for protocol in protocols}
         self.cells = split_into_cells(games, list(self._protocols))
         self.varied = varied_settings(self.cells)
@@ -109,7 +111,7 @@ class Study:
     def _by_rules(self, cell: CellGames, formula: Callable[..., float]) -> float:
         protocol = self.protocol(cell)
         rules = protocol.traits.theory if protocol and not protocol.anytime else None
-        if not rules or not rules.pool_rounds:
+        if not rules or not rules.pool_rounds or not rules.is_predictable:
             return math.nan
         return self._over_instances(cell, lambda *game: formula(rules, *game))
 

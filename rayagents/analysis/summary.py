@@ -150,14 +150,14 @@ def varied_settings(cells: Sequence[CellGames]) -> list[str]:
     return varied
 
 
-def summary_rows(cells: Sequence[CellGames]) -> list[dict[str, Any]]:
+def summary_rows(cells: Sequence[CellGames], metrics: Sequence[str] = ()) -> list[dict[str, Any]]:
     """A row for each cell: the rows of summary.csv."""
     rows = []
     for cell in cells:
         row = {**cell.settings, "runs": len(cell)}
         row |= {status.value: count / len(cell) for status, count in cell.counts.items()}
         row["cut_short"] = cell.cut_short / len(cell)
-        for measure in ("commit_round", *MEASURES):
+        for measure in ("commit_round", *MEASURES, *metrics):
             values = cell.values(measure)
             row |= {f"{measure}_{end}": v for end, v in estimate(values)._asdict().items()}
             row[f"{measure}_median"] = float(np.median(values)) if len(values) else np.nan

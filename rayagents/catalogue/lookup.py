@@ -100,6 +100,8 @@ def _choose(
     name = traits.name or name
     if built_in().get(name, function) is not function:
         raise BadInput(f"{name} is the name of a built-in protocol. Give yours another.")
+    if traits.centralised and runner.plans_ahead:
+        raise BadInput(f"{name} plans ahead, and only a policy can be centralised.")
     values = option_values(name, options, given)
     if traits.check_options:
         try:

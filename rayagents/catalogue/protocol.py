@@ -56,6 +56,7 @@ class Protocol:
         held = {
             "knows M": "players" in self.runner.asks_for,
             "senses draws": self.traits.senses_draws,
+            "centralised": self.traits.centralised,
         }
         return ", ".join(assumption for assumption, holds in held.items() if holds)
 

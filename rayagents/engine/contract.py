@@ -4,9 +4,12 @@ import pickle
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rayagents.agents.batch import AgentBatch
 from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.pickling import pickled
+from rayagents.catalogue.protocol import Protocol
 from rayagents.common import sources
 from rayagents.engine.cell import Cell
 from rayagents.engine.match import finish, play_here
@@ -33,13 +36,15 @@ GAMES = [
     (6, 7, 30, "uniform", "bernoulli"),  # so short that initialisation often fails
 ]
 MAX_ROUND_BY_ROUND, MAX_BUSY_ROUNDS = 400, 10_000
+EASY_ARMS, EASY_HORIZON, EASY_RUNS, MAX_LATE_LOSS = 6, 100_000, range(5), 0.25
 
 
-def check(protocol: Any) -> list[str]:
+def check(protocol: Any, *, learns: bool = True) -> list[str]:
     """Play small and awkward games in every way that an engine may, and compare the rows.
 
     Takes whatever `--protocol` does, or the function itself. Returns the games that it passed
-    on, or raises `ProtocolError` to say what is wrong.
+    on, or raises `ProtocolError` to say what is wrong. Unless `learns` is false, it must also
+    learn an easy game.
     """
     sources.require_unchanged(*sources.PLAYING_CODE)
     protocol, passed = find_protocol(protocol), []
@@ -50,7 +55,25 @@ def check(protocol: Any) -> list[str]:
         if not cell.objection:
             _check_cell(cell, sealed)
             passed.append(str(cell))
+    if learns:
+        _check_it_learns(protocol)
     return passed
+
+
+def _check_it_learns(protocol: Protocol) -> None:
+    players = 1 if protocol.traits.single_agent else 2
+    means = [0.9] * players + [0.1] * (EASY_ARMS - players)
+    cell = Cell(protocol, one_instance(players, EASY_ARMS, horizon=EASY_HORIZON, means=means))
+    losses = []
+    for outcome in finish(play_here(cell, EASY_RUNS)).outcomes:
+        late = np.searchsorted(outcome.curve_rounds, 0.9 * EASY_HORIZON)
+        regret = outcome.curve_regret[-1] - outcome.curve_regret[late]
+        losses.append(regret / (EASY_HORIZON - outcome.curve_rounds[late]) / sum(means[:players]))
+    if (loss := np.mean(losses)) > MAX_LATE_LOSS:
+        raise ProtocolError(
+            f"{cell} does not learn: in the last tenth of this easy game it still loses {loss:.0%} "
+            "of the best reward. If it is not meant to by then, check it with learns=False."
+        )
 
 
 def _check_cell(cell: Cell, sealed: bytes) -> None:
@@ -58,7 +81,8 @@ def _check_cell(cell: Cell, sealed: bytes) -> None:
     again = "when played again: take all randomness from rng, and keep nothing between games"
     ways[again] = lambda: play_here(cell, RUNS)
     horizon = cell.instance.horizon
-    if cell.protocol.busy_rounds(horizon) <= MAX_BUSY_ROUNDS:
+    one_mind = cell.protocol.traits.centralised
+    if cell.protocol.busy_rounds(horizon) <= MAX_BUSY_ROUNDS and not one_mind:
         side_by_side = "when games are played side by side: they share some state"
         ways[side_by_side] = lambda: play_together(cell, RUNS, LocalAgents.of(cell, RUNS))
         apart = "when each agent has its own copy of the code: they share some state"

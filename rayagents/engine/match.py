@@ -13,8 +13,9 @@ def play_here(
 ) -> Playing:
     """Play games one after another, wholly in this process, in the quickest way that there is."""
     outcomes, game_bytes = [], 0
+    apart = lockstep and not cell.protocol.traits.centralised
     for finished, run in enumerate(runs):
-        if not lockstep and (step := compiled_step(cell, run, observer)):
+        if not apart and (step := compiled_step(cell, run, observer)):
             played = yield from play_compiled(cell, run, step, finished, observer)
         else:
             agents = LocalAgents.of(cell, [run], lockstep)

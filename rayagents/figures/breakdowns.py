@@ -35,8 +35,9 @@ def heat_map(
 ) -> None:
     """A measure over M and K, for one protocol: the first, unless another is named."""
     study = style.study_of(games)
-    protocol = protocol or study.cells[0].settings["protocol"]
-    cells = [c for c in study.cells if c.settings["protocol"] == protocol]
+    measured = [cell for cell in study.cells if len(cell.values(measure))] or study.cells
+    protocol = protocol or measured[0].settings["protocol"]
+    cells = [c for c in measured if c.settings["protocol"] == protocol]
     groups, held = narrow(study, cells, 1, lambda cell: cell.family)
     cells = next(iter(groups.values()))
     players, arms = (sorted({c.settings[name] for c in cells}) for name in ("players", "arms"))
@@ -104,7 +105,7 @@ def side_by_side(ax: Axes, games: Games, measure: str = "regret") -> None:
     """Protocols on the same games, with 95% intervals."""
     study = style.study_of(games)
     rivals: dict[tuple[object, ...], list[CellGames]] = {}
-    for cell in study.cells:
+    for cell in filter(lambda cell: len(cell.values(measure)), study.cells):
         rivals.setdefault(tuple(game_settings(cell).values()), []).append(cell)
     compared = [cell for group in rivals.values() if len(group) > 1 for cell in group]
     groups, held = narrow(study, compared, 4, game_settings)

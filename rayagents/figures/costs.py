@@ -29,7 +29,9 @@ def growth(ax: Axes, games: Games, measure: str = "comm_rounds", against: str = 
     Communication rounds are drawn with their noise-free prediction.
     """
     study = style.study_of(games)
-    talking = [cell for cell in study.cells if cell.estimate(measure).mean or measure == "regret"]
+    talking = [cell for cell in study.cells if len(cell.values(measure))]
+    if measure.startswith("comm_"):
+        talking = [cell for cell in talking if cell.estimate(measure).mean]
     theory: Theory = (
         {"noise-free": (study.predicted_rounds, ":")} if measure == "comm_rounds" else {}
     )

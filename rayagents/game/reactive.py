@@ -62,7 +62,8 @@ class ReactiveGame:
         # Taking the step by its signature, not its identity, lets the loop be cached on disk.
         step_type = numba.types.FunctionType(step.nopython_signatures[0])
         types = (numba.int64, step_type, *map(numba.typeof, self._arguments[1:]))
-        self._play = _play.compile(types)
+        centralised = step_type.signature.return_type == numba.void
+        self._play = (_play_centrally if centralised else _play).compile(types)
 
     @property
     def round(self) -> int:
@@ -94,6 +95,29 @@ def _play(
             now.stepping[0] = agent
             pulls[agent] = step(selves[agent], per_arm[agent], choices.getitem_unchecked(agent))
             _keep_metrics(records, agent)
+            if not _is_playable(records, now, agent):
+                return
+        _resolve_round(selves, rewards, ledger, now)
+
+
+@partial(entry, nogil=True)
+def _play_centrally(
+    rounds: int,
+    step: Any,
+    records: PolicyRecords,
+    choices: Any,
+    rewards: Any,
+    ledger: Ledger,
+    now: _Round,
+) -> None:
+    """The one mind has the memory, the random stream and the metrics of agent 0."""
+    selves = records.selves
+    for _ in range(rounds):
+        now.stepping[0] = 0
+        step(selves, records.per_arm[0], choices.getitem_unchecked(0))
+        _keep_metrics(records, 0)
+        for agent in range(len(selves)):
+            now.stepping[0], now.pulls[agent] = agent, selves[agent].arm
             if not _is_playable(records, now, agent):
                 return
         _resolve_round(selves, rewards, ledger, now)

@@ -32,6 +32,8 @@ class Job:
     instance: Instance
     runs: Ints
     forecast: Forecast
+    centralised: bool
+    """One mind plays the whole team, so there are no agents to give actors to."""
 
 
 class Request(NamedTuple):

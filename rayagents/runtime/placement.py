@@ -60,7 +60,7 @@ def place(
     table = table._replace(spread=not _room_for(table, nodes))
     tables, cpus = _room_for(table, nodes), sum(node.cpus for node in nodes)
 
-    if engine in ("actors", "lockstep"):
+    if engine in ("actors", "lockstep") and not job.centralised:
         if not tables:
             raise NoRoom(_shortfall(f"a table of {table.agents} agents", table, nodes))
         return Placement(engine, table)
@@ -68,6 +68,8 @@ def place(
         raise NoRoom(_shortfall("one game", task, nodes))
     if engine == "packed":
         return Placement(engine, task)
+    if job.centralised:
+        return Placement("packed", task, "for centralised policies, which have one mind")
     if not tables:
         return Placement("packed", task, "where memory cannot hold a table of them")
     if objection:

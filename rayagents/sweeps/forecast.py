@@ -18,7 +18,7 @@ MAX_GAME_BYTES = 16 << 30
 SECONDS_PER_PULL = 8e-9
 SECONDS_PER_PLANNED_CHOICE = 27e-9
 SECONDS_PER_STEP = 50e-9
-SECONDS_PER_INDEX = {"klucb": 50e-9}
+SECONDS_PER_COSTLY_INDEX = 50e-9
 SECONDS_PER_PLAIN_INDEX = 6e-9
 
 COPIES = 4
@@ -35,8 +35,10 @@ def forecast(cell: Cell) -> Forecast:
 def _reactive(cell: Cell, state_bytes: int) -> Forecast:
     instance, index = cell.instance, cell.protocol.options.get("index", "")
     steps = instance.horizon * instance.players
-    per_index = SECONDS_PER_INDEX.get(index, SECONDS_PER_PLAIN_INDEX)
-    seconds = steps * (SECONDS_PER_STEP + instance.arms * per_index)
+    costly = index == "klucb" or cell.protocol.traits.centralised
+    per_index = SECONDS_PER_COSTLY_INDEX if costly else SECONDS_PER_PLAIN_INDEX
+    minds = 1 if cell.protocol.traits.centralised else instance.players
+    seconds = steps * SECONDS_PER_STEP + instance.horizon * minds * instance.arms * per_index
     return Forecast(seconds, state_bytes, steps, instance.horizon, reacts=True, reliable=True)
 
 
@@ -53,15 +55,18 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
 
     restarts = math.log2(horizon + 1) / 2 if protocol.anytime == "geometric" else 1
     exchanges = math.ceil(restarts * (3 + 2 * phases))
+    plans = players * exchanges
+    if protocol.traits.plans:  # its agents do not plan in step
+        plans = exchanges = math.ceil(restarts * protocol.traits.plans(players, arms, horizon))
     pulls = restarts * ((talk or min(longest, horizon)) + (20 + 4 * phases) * players * arms)
     choices = players * protocol.busy_rounds(horizon)
-    seconds = players * exchanges * SECONDS_PER_PLAN + pulls * SECONDS_PER_PULL
+    seconds = plans * SECONDS_PER_PLAN + pulls * SECONDS_PER_PULL
     bits = longest + 4 * players * arms * width
     segment_bytes = 200 * longest // (arms * width)
     return Forecast(
         seconds=seconds + choices * SECONDS_PER_PLANNED_CHOICE,
         game_bytes=state_bytes + COPIES * (bits // 8 + segment_bytes),
-        plans=players * exchanges,
+        plans=plans,
         exchanges=exchanges,
         reacts=False,
         reliable=bool(rules),

@@ -44,7 +44,14 @@ def count_games(missing: Missing) -> int:
 def request_for(missing: Missing, settings: Settings) -> Request:
     sealed = cache(pickled)
     jobs = [
-        Job(str(cell), sealed(cell.protocol), cell.instance, runs, forecast(cell))
+        Job(
+            str(cell),
+            sealed(cell.protocol),
+            cell.instance,
+            runs,
+            forecast(cell),
+            cell.protocol.traits.centralised,
+        )
         for cell, runs in missing
     ]
     report_seconds = 0 if settings.no_report else REPORT_SECONDS

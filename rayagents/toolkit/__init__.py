@@ -21,20 +21,34 @@ from rayagents.toolkit.initialisation import (
     initialise,
     musical_chairs,
     seek_free_arm,
+    take_chair,
 )
 from rayagents.toolkit.messages import announce, broadcast_in_turn, decode, encode, gather, swap
 from rayagents.toolkit.metrics import record
 from rayagents.toolkit.policies import policy, uniform_below
 from rayagents.toolkit.pools import all_pairs, all_reduce, through_leader, tournament
+from rayagents.toolkit.schedules import doubling_phases, when_radius_shrinks
 from rayagents.toolkit.story import note
-from rayagents.toolkit.tallies import Changes, RunningSums, Tally, quantize
-from rayagents.toolkit.team import Team, commit, explore, give_up
+from rayagents.toolkit.tallies import Changes, Differences, RunningSums, Tally, quantize
+from rayagents.toolkit.team import Team, commit, explore, give_up, rotate
+from rayagents.toolkit.varying import (
+    agree_on_width,
+    hear_number,
+    hear_varying,
+    number_bits,
+    signed,
+    unsigned,
+    varying_bits,
+)
 
 __all__ = [
-    "ACCEPT", "FOREVER", "REJECT", "UNDECIDED", "Changes", "Feedback", "Moves", "Plan", "Rules",
-    "RunningSums", "Stage", "Steps", "Tally", "Team", "all_pairs", "all_reduce", "announce",
-    "broadcast_in_turn", "chair_rounds", "commit", "decide", "decode", "eliminate", "encode",
-    "estimate_m", "explore", "gather", "give_up", "highest_ranks_leave", "hold", "hop",
-    "initialise", "lowest_ranks_leave", "musical_chairs", "note", "policy", "protocol", "quantize",
-    "record", "seek_free_arm", "signal", "swap", "through_leader", "tournament", "uniform_below",
+    "ACCEPT", "FOREVER", "REJECT", "UNDECIDED", "Changes", "Differences", "Feedback", "Moves",
+    "Plan", "Rules", "RunningSums", "Stage", "Steps", "Tally", "Team", "agree_on_width",
+    "all_pairs", "all_reduce",
+    "announce", "broadcast_in_turn", "chair_rounds", "commit", "decide",
+    "decode", "doubling_phases", "eliminate", "encode", "estimate_m", "explore", "gather",
+    "give_up", "hear_number", "hear_varying", "highest_ranks_leave", "hold", "hop", "initialise",
+    "lowest_ranks_leave", "musical_chairs", "note", "number_bits", "policy", "protocol", "quantize",
+    "record", "rotate", "seek_free_arm", "signal", "signed", "swap", "take_chair", "through_leader",
+    "tournament", "uniform_below", "unsigned", "varying_bits", "when_radius_shrinks",
 ]  # fmt: skip

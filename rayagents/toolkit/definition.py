@@ -31,6 +31,8 @@ class Traits:
     """It needs M < K."""
     senses_draws: bool = False
     """Its agents see an arm's draw even when they collide."""
+    centralised: bool = False
+    """One step chooses for the whole team: `step(team, arms, rng)` sets each `team[i].arm`."""
     commits: bool = True
     """It means to settle on an arm for good."""
     patience: float = 60
@@ -41,6 +43,8 @@ class Traits:
     """For an elimination protocol, its `Rules`: the report predicts costs from them."""
     pool_rounds: Callable[[int, int, int], int] | None = None
     """For any other, its longest exchange by players, arms and width, to foresee its memory."""
+    plans: Callable[[int, int, int], float] | None = None
+    """If its agents do not plan in step, about how many plans a game has, by M, K and T."""
     busy_rounds: Callable[..., int] | None = None
     """Given the options as keywords, how many of its first rounds it chooses one by one."""
 

@@ -103,3 +103,23 @@ def kl_index(arm: Any, budget: float) -> float:
             break
         q = min(q - step, ceiling)
     return math.floor(q * GRID + 0.5) / GRID
+
+
+def kl_upper_bound(mean: float, level: float) -> float:
+    """The largest q with kl(mean, q) ≤ level, for planning protocols."""
+    if mean >= 1:
+        return 1.0
+    # In x = −ln(1 − q) the divergence is convex and nearly straight, so Newton's method is quick.
+    base = (mean * math.log(mean) if mean else 0) + (1 - mean) * math.log1p(-mean)
+    x = (level - base) / (1 - mean)  # exact but for a term that is positive: never below the root
+    if (near := mean + level + math.sqrt(level * (level + 2 * mean))) < 1:
+        x = min(x, -math.log1p(-near))
+    for _ in range(50):
+        q = -math.expm1(-x)
+        step = (
+            (base - mean * math.log(q) + (1 - mean) * x - level) / (1 - mean / q) if q > mean else 0
+        )
+        x -= step
+        if step <= 1e-4 * (q - mean):
+            break
+    return -math.expm1(-x)

@@ -33,6 +33,27 @@ def musical_chairs(arms: int, rounds: int, rng: np.random.Generator) -> Steps[in
     return chair
 
 
+def take_chair(arms: int, rng: np.random.Generator) -> Steps[int]:
+    """Seat every agent on an arm of its own, without fail, and end in the same round for all.
+
+    After each spell of musical chairs the unseated sweep the arms while the seated stay, so that
+    everyone learns whether another is needed.
+    """
+    everywhere, rounds, chair, seated = np.arange(arms), 2 * arms.bit_length(), 0, False
+    while True:
+        spent = 0
+        if not seated:
+            chair, spent, seated = yield from _seek(everywhere, rng, rounds)
+        if seated:
+            roll_call = hold(chair, rounds - spent) + hold(chair, arms, listen=True)
+            if not (yield Plan(Stage.INIT, roll_call)).collisions.any():
+                note("takes chair {}", chair)
+                return chair
+        else:
+            yield Plan(Stage.INIT, hop(everywhere, arms))
+        rounds = max(2 * rounds, arms)
+
+
 def seek_free_arm(
     choices: Ints, rng: np.random.Generator, rounds: int = FOREVER
 ) -> Steps[tuple[int, int]]:
@@ -41,16 +62,23 @@ def seek_free_arm(
     After a million draws in vain, no choice is free (the chance that one is, is below e^−256).
     The agent then takes them in turn, which loses the same on average and costs nothing to play.
     """
+    arm, spent, _ = yield from _seek(choices, rng, rounds)
+    return arm, spent
+
+
+def _seek(choices: Ints, rng: np.random.Generator, rounds: int) -> Steps[tuple[int, int, bool]]:
+    """Also returns whether the agent ended alone."""
     spent = 0
-    while spent < HOPELESS:
-        draws = min(max(spent, FIRST_DRAWS), MAX_DRAWS, rounds - spent)
-        pulls = choices[rng.integers(len(choices), size=draws)]
-        feedback = yield Plan(Stage.INIT, hop(pulls, draws, listen=True), until_alone=True)
+    while True:
+        if spent < HOPELESS:
+            length = min(max(spent, FIRST_DRAWS), MAX_DRAWS, rounds - spent)
+            pulls = choices[rng.integers(len(choices), size=length)]
+        else:
+            length, pulls = rounds - spent, choices
+        feedback = yield Plan(Stage.INIT, hop(pulls, length), until_alone=True)
         spent += feedback.rounds
-        if spent == rounds or not feedback.collisions[-1]:
-            return int(pulls[feedback.rounds - 1]), spent
-    feedback = yield Plan(Stage.INIT, hop(choices, rounds - spent), until_alone=True)
-    return int(choices[(feedback.rounds - 1) % len(choices)]), spent + feedback.rounds
+        if feedback.stopped or spent == rounds:
+            return int(pulls[(feedback.rounds - 1) % len(pulls)]), spent, feedback.stopped
 
 
 def estimate_m(chair: int, arms: int) -> Steps[tuple[int, int]]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rayagents.plan import Floats, Ints, Moves, Plan, Stage, hold, hop
+from rayagents.plan import FOREVER, Floats, Ints, Moves, Plan, Stage, hold, hop
 from rayagents.toolkit.definition import Steps
 from rayagents.toolkit.story import note
 
@@ -54,6 +54,27 @@ def _tour(rank: int, players: int, arms: bytes, phase: int, pulls: int) -> Plan:
     return team.plan(Stage.EXPLORE, moves, rewards=True)
 
 
+def explore_and_share(team: Team, accepted: Ints, laps: int) -> Steps[Floats]:
+    """Every agent takes each of M places in turn: one on each accepted arm, and the rest exploring.
+
+    So each pulls every active arm `laps` times in each exploring place. Returns their reward sums.
+    """
+    exploring, block = team.players - len(accepted), laps * len(team.arms)
+    moves, turn = Moves(), 0
+    while turn < team.players:
+        place = (team.rank + turn) % team.players
+        if place < exploring:
+            # Those who explore together have consecutive places, and so different starts.
+            turns = min(exploring - place, team.players - turn)
+            moves += hop(team.arms, turns * block, start=place - turn)
+        else:
+            turns = 1
+            moves += hold(accepted.item(place - exploring), block)
+        turn += turns
+    feedback = yield team.plan(Stage.EXPLORE, moves, rewards=True)
+    return feedback.rewards[team.arms]
+
+
 def commit(arm: int) -> Plan:
     """Take an arm for good."""
     note("commits to arm {}", arm)
@@ -64,3 +85,10 @@ def give_up(team: Team, chair: int) -> Plan:
     """Hold the chair for good, as an agent does whose view cannot be true."""
     note("gives up, as rank {} of {} agents on {} arms", team.rank, team.players, len(team.arms))
     return team.plan(Stage.EXPLOIT, hold(chair))
+
+
+def rotate(arms: Ints, start: int) -> Plan:
+    """Take `arms` in turn for good. The ledger books it as a commitment to the first of them."""
+    note("rotates over arms {} for good, from arm {}", arms, arms[start])
+    moves = hop(arms, FOREVER, start=start)
+    return Plan(Stage.EXPLOIT, moves, part_of=(int(arms[start]), 0))

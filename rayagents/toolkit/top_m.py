@@ -22,6 +22,31 @@ index_policy = partial(
 )
 
 
+PAPER, SMPYBANDITS = range(2)
+top_m_policy = partial(
+    index_policy,
+    options={"index": INDICES, "rules": ("paper", "smpybandits")},
+    knows_players=True,
+    senses_draws=True,
+)
+
+
+def smpybandits_choice(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
+    """The arm that SMPyBandits' code takes where it departs from the paper, or else -1.
+
+    It plays the highest index for K rounds, and heeds a collision before the arm's leaving TopM.
+    """
+    if me.rules != SMPYBANDITS:
+        return -1
+    if me.round < len(per_arm):
+        return per_arm[0].ranked
+    return draw_in_top(me, per_arm, rng) if me.collided and not me.seated else -1
+
+
+def draw_in_top(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
+    return per_arm[uniform_below(me.players, rng)].ranked
+
+
 def in_top(me: Any, per_arm: Any) -> bool:
     for place in range(me.players):  # noqa: SIM110 (Numba compiles no generator expression)
         if per_arm[place].ranked == me.arm:

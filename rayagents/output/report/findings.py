@@ -127,5 +127,6 @@ def _assumptions(study: Study) -> Iterator[str]:
             helped.setdefault(assumptions, {})[cell.settings["protocol"]] = None
     for assumptions, protocols in helped.items():
         meaning = assumptions.replace("senses draws", "sees an arm's draw even when it collides")
+        meaning = meaning.replace("centralised", "is told its arm by one mind that sees everything")
         meaning = meaning.replace(", ", " and ")
         yield f"Unlike SIC-MMAB, an agent of {', '.join(protocols)} {meaning}."

@@ -13,13 +13,13 @@ from rayagents import figures
 from rayagents.analysis.study import Study
 from rayagents.common.formatting import MEASURE_NAMES
 from rayagents.figures.slices import swept_options
-from rayagents.settings.table import KINDS
+from rayagents.settings.table import KINDS, LETTERS
 
 Panel = Callable[[Axes, Study], None]
 
 PANEL_WIDTH, PANEL_HEIGHT, LINE_HEIGHT = 5.6, 3.7, 0.21
 DOTS_PER_INCH = 150
-MAX_HEAT_MAPS = 2
+MAX_HEAT_MAPS, MAX_PANELS, MAX_METRICS = 2, 2, 12
 
 
 class FigureSpec(NamedTuple):
@@ -78,9 +78,15 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
         panels = [
             partial(figures.growth, measure=m, against=axis) for m in ("comm_rounds", "regret")
         ]
-        name = "".join(letter if letter.isalnum() else "-" for letter in axis)
         what = f"the {axis}" if axis in others else f"the option {axis}"
-        yield FigureSpec("settings", f"by-{name}", f"Cost against {what}.", panels)
+        yield FigureSpec("settings", f"by-{_file_name(axis)}", f"Cost against {what}.", panels)
+
+    for number, metric in enumerate(study.metrics[:MAX_METRICS]):
+        axes = [*LETTERS, *others, *swept_options(study)]
+        panels = [partial(figures.growth, measure=metric, against=axis) for axis in axes]
+        panels.append(partial(figures.side_by_side, measure=metric))
+        caption = f"{metric}, as the protocol recorded it: the mean over its agents."
+        yield FigureSpec("metrics", f"metric-{number + 1}-{_file_name(metric)}", caption, panels)
 
     sides: list[Panel] = [
         partial(figures.side_by_side, measure=m) for m in ("regret", "comm_rounds")
@@ -91,9 +97,16 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
     )
 
 
+def _file_name(text: str) -> str:
+    return "".join(letter if letter.isalnum() else "-" for letter in text[:40])
+
+
 def lay_out(spec: FigureSpec, study: Study) -> Figure | None:
-    figure, drawn = Figure(layout=ConstrainedLayoutEngine(wspace=0.06), dpi=DOTS_PER_INCH), []
+    figure = Figure(layout=ConstrainedLayoutEngine(wspace=0.06), dpi=DOTS_PER_INCH)
+    drawn: list[Axes] = []
     for panel in spec.panels:
+        if len(drawn) == MAX_PANELS:
+            break
         ax = figure.add_subplot()
         try:
             panel(ax, study)

@@ -32,7 +32,7 @@ DRAWN = "figures/.drawn"
 
 def write_report(study: Study, folder: Path, out: Path, command: str) -> list[Path]:
     """On the games of `folder`, as `command` asked. Returns what was written."""
-    rows = summary_rows(study.cells)
+    rows = summary_rows(study.cells, study.metrics)
     figures, pictures = _draw(study)
     files = {
         DRAWN: "".join(f"{name}\n" for name in figures).encode(),

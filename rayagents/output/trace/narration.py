@@ -91,3 +91,5 @@ def ending(row: dict[str, Any]) -> Iterator[str]:
         f"  {row['comm_bits']:,} bits sent; {row['collisions']:,} pulls lost to collisions, "
         f"{row['comm_collisions']:,} of them while communicating"
     )
+    for metric in row["metrics"]:
+        yield f"  agent {metric['agent']} recorded {metric['name']} = {metric['value']:g}"

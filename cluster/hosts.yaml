@@ -12,7 +12,7 @@ auth:
 
 file_mounts:
   ~/rayagents: .
-rsync_exclude: [".git", ".venv", "results"]
+rsync_exclude: [".git", ".venv", "/results"]
 rsync_filter: [".gitignore"]
 
 setup_commands:

@@ -10,12 +10,19 @@ if TYPE_CHECKING:
     from rayagents.api import play, sweep
     from rayagents.engine.contract import check
     from rayagents.results.parts import load
+    from rayagents.settings.means import matrix
 
 __version__ = "0.1.0"
-__all__ = ["BadInput", "Failure", "ProtocolError", "check", "load", "play", "sweep"]
+__all__ = ["BadInput", "Failure", "ProtocolError", "check", "load", "matrix", "play", "sweep"]
 
 # Imported on first use, since every agent actor imports this package and needs none of them.
-_HOMES = {"play": "api", "sweep": "api", "check": "engine.contract", "load": "results.parts"}
+_HOMES = {
+    "play": "api",
+    "sweep": "api",
+    "check": "engine.contract",
+    "load": "results.parts",
+    "matrix": "settings.means",
+}
 
 
 def __getattr__(name: str) -> Any:

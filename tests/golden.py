@@ -19,7 +19,7 @@ IDENTITY = ["game_id", "protocol_version", "engine", "node", "seconds", "version
 def rows_of(protocol):
     tables = []
     for rewards in REWARDS:
-        grid = {"players": "1,3", "arms": 5, "means": "uniform", "horizon": 30_000}
+        grid = {"players": "1,3", "arms": 5, "means": "linear:0.83,0.16", "horizon": 30_000}
         try:
             tables.append(games(protocol, 2, rewards=rewards, **grid))
         except BadInput:  # it needs rewards in [0, 1]

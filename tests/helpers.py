@@ -7,7 +7,6 @@ import pyarrow as pa
 from rayagents import toolkit
 from rayagents.engine import compiled
 from rayagents.engine.match import finish, play_here
-from rayagents.game.ledger import close_ledger
 from rayagents.game.server import ArmServer
 from rayagents.plan import Feedback
 from rayagents.results import store
@@ -72,4 +71,4 @@ def serve(agents, arms):
     while server.round < game.horizon:
         replies = server.exchange([plan.data for plan in plans])
         plans = [scripts[seat].send(Feedback(reply)) for seat, reply in replies]
-    return [returned[seat] for seat in range(len(agents))], close_ledger(server.ledger, True)
+    return [returned[seat] for seat in range(len(agents))], server.outcome(True)

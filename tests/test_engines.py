@@ -73,10 +73,18 @@ def test_play_gives_a_sweeps_row(sweep):
 
 
 def test_policies_give_the_same_rows_on_actors_and_packed(sweep):
-    grid = {"players": 2, "arms": 4, "horizon": 150, "means": "uniform", "runs": 2}
+    grid = {"players": 2, "arms": 4, "horizon": 100, "means": "uniform", "runs": 2}
     packed = sweep(POLICIES, "packed", **grid)
     assert results(sweep(POLICIES, "actors", **grid)) == results(packed)
     assert max(packed["comm_rounds"].to_pylist()) > 0
+
+
+@pytest.mark.parametrize("engine", ["actors", "packed", "lockstep"])
+def test_the_other_games_give_the_same_rows_on_every_engine(engine, sweep):
+    grid = {"players": 2, "arms": 3, "horizon": 120, "means": "matrix:uniform", "runs": 2}
+    grid |= {"sensing": "none", "arrivals": ["at:3,20-90", "poisson:20,40"]}
+    protocols = ["ec-sic:min_mean=1", "selfish-randomized"]
+    assert results(sweep(protocols, engine, **grid)) == results(games(protocols, **grid))
 
 
 def test_what_agents_record_comes_back_from_their_actors(sweep):

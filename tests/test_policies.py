@@ -107,11 +107,11 @@ def test_every_pull_is_one_that_the_rules_allow(policy, kind):
     players, horizon, slack = 3, 1500, 1e-8
     (cell,) = cells(f"{policy}:index={kind}", players=players, means=MEANS, horizon=horizon)
     game = reactive_game(cell, 0)
-    selves, memories, *_ = game.records
+    _, selves, memories, _ = game.team
     agents = [PlainAgent(policy, kind, players, horizon, random.Random()) for _ in range(players)]
     for t in range(1, horizon + 1):
-        game.play_on(1)
-        pulls = game.pulls.tolist()
+        game.play_on(game.round + 1)
+        pulls = game.team.pulls.tolist()
         for seat, (agent, arm) in enumerate(zip(agents, pulls, strict=True)):
             agent.renew(t)
             np.testing.assert_allclose(memories[seat]["index"], agent.indices, atol=slack)
@@ -157,9 +157,9 @@ def test_dpe1s_followers_always_hold_the_leaders_list(players, arms):
     (cell,) = cells("dpe1", players=players, arms=arms, means="uniform", horizon=1500)
     for run in range(4):
         game, signalling, lists_seen = reactive_game(cell, run), 0, set()
-        selves, memories, *_ = game.records
+        _, selves, memories, _ = game.team
         while game.round < 1500:
-            game.play_on(1)
+            game.play_on(game.round + 1)
             signalling += int(game.ledger.clock["stage"][0] == Stage.COMM)
             if selves["mode"].min() >= dpe1.ROTATING:
                 lists = {tuple(memory["listed"][:players]) for memory in memories}

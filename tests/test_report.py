@@ -78,7 +78,7 @@ def test_failures_cut_short_cells_and_assumptions_are_not_hidden(report):
     assert "The fits leave out" in out
     assert re.search(r"\d+ failed to initialise", page)
     assert "init failed" in page.split("The worst games")[1].split("</table>")[0]
-    assert "an agent of mctopm knows M and sees an arm's draw even when it collides" in page
+    assert "An agent of mctopm knows M and sees an arm's draw even when it collides" in page
 
 
 def test_two_versions_of_a_protocol_are_never_averaged(report, tmp_path):

@@ -11,7 +11,7 @@ from scipy import stats
 from rayagents.game.binomial import binomial
 from rayagents.game.instances import arm_means
 from rayagents.game.server import ArmServer
-from rayagents.plan import Feedback, Plan, Stage, hold
+from rayagents.plan import FOREVER, Feedback, Plan, Stage, hold, hop
 
 MEAN = 0.3
 
@@ -55,6 +55,23 @@ def test_the_sampler_holds_from_the_smallest_sums_to_the_largest(pulls, mean):
 @numba.njit
 def many_binomials(rng, trials, mean, count):
     return np.array([binomial(rng, trials, mean) for _ in range(count)])
+
+
+@pytest.mark.parametrize(("mean", "trials"), [(0.3, 1), (0.1, 5), (1e-10, 1), (1e-13, 4096)])
+def test_a_plan_that_waits_for_a_reward_waits_as_long_as_it_should(mean, trials):
+    """It hops over an arm that never pays and one that may, so only every second round counts."""
+    (cell,) = cells(
+        "etc", means=[0, mean], order="given", rewards=f"binomial:{trials}", horizon=1e15
+    )
+    server = ArmServer(cell.instance, 0)
+    plan = Plan(Stage.EXPLORE, hop([0, 1], FOREVER), rewards=True, until_reward=True).data
+    heard = [Feedback(server.exchange([plan])[0][1]) for _ in range(3000)]
+    pulls, chance = np.array([f.rounds for f in heard]) / 2, -math.expm1(trials * math.log1p(-mean))
+    law, jitter = stats.geom(chance), np.random.default_rng(0).random(len(pulls))
+    assert stats.kstest(law.cdf(pulls - 1) + jitter * law.pmf(pulls), "uniform").pvalue > 1e-3
+    rewards = np.array([feedback.rewards for feedback in heard])
+    assert (rewards[:, 0].max(), rewards[:, 1].min()) == (0, 1 / trials)
+    assert rewards[:, 1].mean() == pytest.approx(mean / chance, rel=0.03)
 
 
 @pytest.mark.parametrize("pulls", [1, 400])

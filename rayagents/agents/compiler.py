@@ -1,7 +1,6 @@
 """Compiling a policy's step, with the plain functions that it calls."""
 
 import textwrap
-import threading
 from collections.abc import Callable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -13,7 +12,7 @@ from numba.extending import overload, register_jitable
 from rayagents.agents.imports import attributes_used, is_ours, package_of, referenced
 from rayagents.agents.policies import PolicyRunner
 from rayagents.agents.runner import Fault
-from rayagents.agents.watchdog import Stuck, run_watched, stuck_for
+from rayagents.agents.watchdog import Stuck, WatchedThread, stuck_for
 from rayagents.jit import STREAM, entry
 from rayagents.jit.numba_private import (
     KERNEL_OPTIONS,
@@ -52,7 +51,7 @@ class CompiledStep:
         self._code, self._patience = runner.function.__code__, runner.traits.patience
         self._ours, self._traced = is_ours(runner.function.__module__), traced
         self._copies: dict[Any, Any] = {}
-        self._in_use = threading.Lock()
+        self._thread: WatchedThread | None = None
 
         step = self._copy(runner.function)
         if self._ours and not (record in self._copies or (traced and self.takes_notes)):
@@ -66,7 +65,8 @@ class CompiledStep:
         try:
             self.function.compile(signature)
         except KeyError as error:  # Numba's word for a field that does not exist
-            where = "knows_players=True" if error.args == ("players",) else "memory or per_arm"
+            declarations = {"players": "knows_players=True", "entry": "shared_clock=True"}
+            where = declarations.get(error.args[0], "memory or per_arm")
             raise self._fault(f"uses the field {error} without {where} in @policy") from None
         except NumbaError as error:
             lines = [line.strip() for line in str(error).split("File ")[0].splitlines()]
@@ -78,18 +78,17 @@ class CompiledStep:
 
     def run(self, play: Callable[[], Any], progress: Callable[[], object]) -> Any:
         """Call code that calls the step. `progress` changes for as long as that is not stuck."""
-
-        def alone() -> Any:
-            with self._in_use:  # threads would mix up what they record
-                self.just_recorded[:] = np.nan
-                return play()
-
         try:
-            return alone() if self._ours else run_watched(alone, progress, self._patience)
+            if self._ours and not self.metric_names:
+                return play()
+            # One thread also keeps games in several from mixing up what they record.
+            self._thread = self._thread or WatchedThread()
+            return self._thread.run(play, progress, self._patience)
         except Stuck:
-            self._in_use = threading.Lock()  # the stuck thread keeps the old one
+            self._thread = None
             raise self._fault(stuck_for(self._patience)) from None
         except Exception as error:
+            self.just_recorded[:] = np.nan
             raise self._fault(f"raised {type(error).__name__}: {error}") from None
 
     def check(self, arm: int, arms: int, stage: int) -> None:

@@ -5,13 +5,14 @@ import traceback
 import typing
 from collections.abc import Callable, Generator, Mapping
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 from types import FrameType, GeneratorType
 from typing import Any, Literal
 
 import numpy as np
 
-from rayagents.agents.runner import GIVEN, Fault, Option, Runner
+from rayagents.agents.runner import Entry, Fault, Option, Runner
 from rayagents.agents.watchdog import Stuck, resume, start_watchdog, stuck_for
 from rayagents.common.sources import PACKAGE
 from rayagents.plan import Feedback, Moves, Plan
@@ -27,41 +28,41 @@ class PlanningRunner(Runner):
     @cached_property
     def asks_for(self) -> tuple[str, ...]:
         parameters = inspect.signature(self.function).parameters
-        return tuple(name for name in GIVEN if name in parameters)
+        return tuple(name for name in self.given if name in parameters)
 
     @property
     def options(self) -> dict[str, Option]:
         options = {
             name: Option(parameter.default, _kind(parameter))
             for name, parameter in inspect.signature(self.function).parameters.items()
-            if name not in GIVEN
+            if name not in self.given
             and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         }
         if "horizon" in self.asks_for:
             options["anytime"] = Option(None, tuple(SCHEDULES))
         return options
 
-    def script(
-        self,
-        version: str,
-        options: Mapping[str, Any],
-        told: dict[str, int],
-        rng: np.random.Generator,
-    ) -> Steps[None]:
+    def script(self, version: str, options: Mapping[str, Any], entry: Entry) -> Steps[None]:
         start_watchdog()
+        told, rng = entry.told, np.random.default_rng(entry.seed)
         own_options = {key: value for key, value in options.items() if key != "anytime"}
 
         def start(horizon: int | None) -> Steps[None]:
             given = {**told, "rng": rng, "horizon": horizon}
             asked = {key: given[key] for key in self.asks_for}
-            return self._checked(partial(self.function, **asked, **own_options), told["arms"])
+            return self._checked(partial(self.function, **asked, **own_options), entry)
 
         schedule = options.get("anytime")
-        return restarting(start, schedule) if schedule else start(told.get("horizon"))
+        return (
+            restarting(start, map(SCHEDULES[schedule], count()))
+            if schedule
+            else start(told.get("horizon"))
+        )
 
-    def _checked(self, start: Callable[[], Any], arms: int) -> Steps[None]:
+    def _checked(self, start: Callable[[], Any], entry: Entry) -> Steps[None]:
         """Play the generator that `start` makes, passing on only plans that can be played."""
         function, patience, frame = self.function, self.traits.patience, None
+        arms, refused = entry.told["arms"], entry.refused.items()
         try:
             script = resume(lambda _: start(), None, patience)
             if not isinstance(script, Generator):
@@ -71,6 +72,9 @@ class PlanningRunner(Runner):
             while True:
                 if type(plan) is not Plan or plan.moves.highest_arm >= arms:
                     raise Fault(*_blame(_suspended(script), function), _objection(plan, arms))
+                for attribute, reason in refused:
+                    if getattr(plan, attribute):
+                        raise Fault(*_blame(_suspended(script), function), reason)
                 plan = resume(send, (yield plan), patience)
         except Fault:
             raise

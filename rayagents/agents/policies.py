@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rayagents.agents.runner import GIVEN, Option, Runner
+from rayagents.agents.runner import Entry, Option, Runner
 from rayagents.plan import Plan, Stage, hold
 from rayagents.toolkit.definition import Steps
 from rayagents.toolkit.metrics import record
@@ -26,7 +26,7 @@ class PolicyRunner(Runner):
 
     @property
     def asks_for(self) -> tuple[str, ...]:
-        return tuple(name for name in GIVEN if name != "players" or self.state.knows_players)
+        return tuple(name for name in self.given if name != "players" or self.state.knows_players)
 
     @property
     def options(self) -> dict[str, Option]:
@@ -42,16 +42,12 @@ class PolicyRunner(Runner):
 
         return compile_step(self, version, traced)
 
-    def script(
-        self,
-        version: str,
-        options: Mapping[str, Any],
-        told: dict[str, int],
-        rng: np.random.Generator,
-    ) -> Steps[None]:
+    def script(self, version: str, options: Mapping[str, Any], entry: Entry) -> Steps[None]:
         """The compiled step, driven through one-round plans."""
         step = self.compiled(version)
-        (me,), (per_arm,) = self.state.fresh(1, options, **told)
+        told, rng = entry.told, np.random.default_rng(entry.seed)
+        (me,), (per_arm,) = self.state.fresh(options, **told)
+        listen = "senses_collisions" not in entry.refused
 
         def choose() -> int:
             arm = step.function(me, per_arm, rng)
@@ -63,12 +59,16 @@ class PolicyRunner(Runner):
         for played in range(1, told["horizon"] + 1):
             arm = step.run(choose, partial(int, played))
             step.check(arm, told["arms"], me["stage"])
-            feedback = yield one_round_plan(me, arm)
-            me["round"], me["arm"] = played, arm
-            me["collided"], me["reward"] = feedback.collisions[0], feedback.rewards[arm]
+            if me["for_good"]:
+                yield Plan(
+                    Stage.EXPLOIT, hold(arm), rank=int(me["rank"]), players=int(me["counted"])
+                )
+            feedback = yield one_round_plan(me, arm, listen)
+            me["round"], me["arm"], me["reward"] = played, arm, feedback.rewards[arm]
+            me["collided"] = listen and feedback.collisions[0]
 
 
-def one_round_plan(me: Any, arm: int) -> Plan:
-    pull = hold(arm, 1, listen=True, sends=bool(me["sending"]))
+def one_round_plan(me: Any, arm: int, listen: bool = False) -> Plan:
+    pull = hold(arm, 1, listen=listen, sends=bool(me["sending"]))
     rank, counted = int(me["rank"]), int(me["counted"])
     return Plan(Stage(me["stage"]), pull, rewards=True, rank=rank, players=counted)

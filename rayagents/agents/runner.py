@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from rayagents.toolkit.definition import Steps, Traits
 
 if TYPE_CHECKING:
@@ -13,6 +11,17 @@ if TYPE_CHECKING:
 
 GIVEN = ("arms", "horizon", "rng", "players")
 """The parameters that the engine fills in."""
+
+
+class Entry(NamedTuple):
+    """All that an agent is given as it enters a game."""
+
+    told: dict[str, int]
+    """The number of arms and, where the protocol may know them, the horizon, M and this round."""
+    seed: int
+    """Of its own random stream."""
+    refused: dict[str, str]
+    """The attributes that a plan may not have in this game, and why."""
 
 
 class Option(NamedTuple):
@@ -35,24 +44,19 @@ class Runner(ABC):
     def __init__(self, function: Callable[..., Any]):
         self.function = function
         self.traits: Traits = getattr(function, "traits", None) or Traits()
+        self.given = (*GIVEN, "entry") if self.traits.shared_clock else GIVEN
 
     @property
     @abstractmethod
     def asks_for(self) -> tuple[str, ...]:
-        """Which of `GIVEN` it takes."""
+        """Which of `given` it takes."""
 
     @property
     @abstractmethod
     def options(self) -> dict[str, Option]: ...
 
     @abstractmethod
-    def script(
-        self,
-        version: str,
-        options: Mapping[str, Any],
-        told: dict[str, int],
-        rng: np.random.Generator,
-    ) -> Steps[None]:
+    def script(self, version: str, options: Mapping[str, Any], entry: Entry) -> Steps[None]:
         """One agent, as plans that are fit to play. It raises `Fault` for any that is not."""
 
     def compiled(self, version: str, traced: bool = False) -> "CompiledStep | None":

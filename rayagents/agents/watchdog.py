@@ -6,9 +6,10 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
+from queue import Empty, SimpleQueue
 from types import FrameType
 from typing import Any
 
@@ -59,21 +60,36 @@ def _calls_to_resume() -> dict[FrameType, int]:
     }
 
 
-def run_watched(call: Callable[[], Any], progress: Callable[[], object], patience: float) -> Any:
+class WatchedThread:
     """Compiled code cannot be interrupted. So it gets a thread, which is left behind if stuck."""
-    result: Future[Any] = Future()
 
-    def run() -> None:
-        try:
-            result.set_result(call())
-        except BaseException as error:
-            result.set_exception(error)
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        threading.Thread(target=self._serve, name="rayagents-step", daemon=True).start()
 
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    seen, age = progress(), 0.0
-    while not wait([result], SECONDS_BETWEEN_LOOKS).done:
-        age = age + SECONDS_BETWEEN_LOOKS if progress() == seen else 0
-        seen = progress()
-        if age >= patience:
-            raise Stuck
-    return result.result()
+    def _serve(self) -> None:
+        while True:
+            self._calls.get()()
+
+    def run(self, call: Callable[[], Any], progress: Callable[[], object], patience: float) -> Any:
+        """Raises `Stuck` if `progress` has stood still for `patience` seconds."""
+        answer: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        context = copy_context()
+
+        def serve() -> None:
+            try:
+                answer.put((context.run(call), None))
+            except BaseException as error:
+                answer.put((None, error))
+
+        self._calls.put(serve)
+        seen, age = progress(), 0.0
+        while age < patience:
+            with suppress(Empty):
+                result, error = answer.get(timeout=SECONDS_BETWEEN_LOOKS)
+                if error:
+                    raise error
+                return result
+            age = age + SECONDS_BETWEEN_LOOKS if progress() == seen else 0
+            seen = progress()
+        raise Stuck

@@ -118,7 +118,9 @@ class Study:
     def _over_instances(
         self, cell: CellGames, formula: Callable[[Floats, int, int], float]
     ) -> float:
-        games = SAMPLED_INSTANCES if cell.settings["means"] == "uniform" else 1
+        if not cell.is_plain:
+            return math.nan
+        games = SAMPLED_INSTANCES if cell.settings["means"].startswith("uniform") else 1
         game = cell.settings["players"], cell.settings["horizon"]
         instances = cell.nested("arm_means", games)
         return float(np.mean([formula(means.values.to_numpy(), *game) for means in instances]))

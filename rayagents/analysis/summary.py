@@ -105,6 +105,12 @@ class CellGames:
         return int(np.count_nonzero(unfinished & (self["status"] != Status.NEVER_COMMITS.value)))
 
     @property
+    def is_plain(self) -> bool:
+        """Whether all agents have the same means and play throughout, as our theory takes it."""
+        same_means = not self.settings["means"].startswith("matrix:")
+        return same_means and self.settings["arrivals"] == "together"
+
+    @property
     def talk_over_learning(self) -> float:
         """Communication regret as a multiple of exploration regret."""
         learning = self.estimate("explore_regret").mean
@@ -113,7 +119,7 @@ class CellGames:
     @property
     def unfit(self) -> str | None:
         """Why the cell's costs say nothing of a growth law, if they do not."""
-        if self.settings["players"] == self.settings["arms"]:
+        if self.settings["players"] == self.settings["arms"] and self.is_plain:
             return "M = K"
         return "cut short" if self.cut_short > MAX_CUT_SHORT * len(self) else None
 

@@ -20,11 +20,19 @@ def _entry(name: str) -> str:
         "rewards in [0, 1]": traits.bounded_rewards,
         "one agent": traits.single_agent,
         "M < K": traits.spare_arm,
+        "collision sensing": traits.senses_collisions,
+    }
+    made_for = {
+        "a mean for each agent": not traits.equal_means,
+        "no sensing": traits.senses_collisions is False,
+        "arrivals": not traits.common_start,
+        "departures": not traits.nobody_leaves,
     }
     facts = {
         "options": "; ".join(_option(*item) for item in runner.options.items()),
         "needs": ", ".join(need for need, holds in needs.items() if holds),
-        "assumes": protocol.assumptions or "nothing beyond SIC-MMAB",
+        "also for": ", ".join(game for game, holds in made_for.items() if holds),
+        "assumes": protocol.assumptions() or "nothing beyond SIC-MMAB",
         "cost": "" if runner.plans_ahead else "grows with the horizon, as it reacts every round",
         "source": traits.source,
     }

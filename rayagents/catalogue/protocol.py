@@ -51,36 +51,59 @@ class Protocol:
         return self.options.get("anytime")
 
     @property
-    def assumptions(self) -> str:
-        """What it is told or can sense beyond SIC-MMAB."""
+    def own_options(self) -> dict[str, Any]:
+        return {key: value for key, value in self.options.items() if key != "anytime"}
+
+    @property
+    def on_shared_clock(self) -> bool:
+        declared = self.traits.shared_clock
+        return declared(**self.own_options) if callable(declared) else declared
+
+    def assumptions(self, instance: "Instance | None" = None) -> str:
+        """What it is told or can sense beyond SIC-MMAB, and what it takes wrongly of this game."""
+        traits = self.traits
         held = {
             "knows M": "players" in self.runner.asks_for,
-            "senses draws": self.traits.senses_draws,
-            "centralised": self.traits.centralised,
+            "senses draws": traits.senses_draws,
+            "centralised": traits.centralised,
+            "shared clock": self.on_shared_clock,
+            traits.also_assumes: bool(traits.also_assumes),
         }
+        if instance and instance.players > 1:
+            means, arrivals = instance.means, instance.arrivals
+            held["wrongly assumes equal means"] = traits.equal_means and means.differ_by_agent
+            held["wrongly assumes a common start"] = (
+                traits.common_start and not arrivals.start_together
+            )
+            leave = arrivals.some_leave(instance.horizon)
+            held["wrongly assumes nobody leaves"] = traits.nobody_leaves and leave
         return ", ".join(assumption for assumption, holds in held.items() if holds)
 
-    def told(self, instance: "Instance") -> dict[str, int]:
-        """All that its agents may know of the game."""
+    def told(self, instance: "Instance", entry: int = 0) -> dict[str, int]:
+        """All that an agent may know of the game, if it enters at that round."""
         told = {"arms": instance.arms}
         if "horizon" in self.runner.asks_for and not self.anytime:
-            told["horizon"] = instance.horizon
+            told["horizon"] = instance.horizon - entry
         if "players" in self.runner.asks_for:
             told["players"] = instance.players
+        if "entry" in self.runner.asks_for:
+            told["entry"] = entry if self.on_shared_clock else 0
         return told
 
-    def busy_rounds(self, horizon: int) -> int:
-        """How many of a game's first rounds cost something each."""
+    def busy_rounds(self, horizon: int) -> tuple[int, int]:
+        """The round up to which an agent chooses pulls one by one, and how many it so chooses."""
         if not self.runner.plans_ahead:
-            return horizon
+            return horizon, horizon
         declared = self.traits.busy_rounds
-        options = {key: value for key, value in self.options.items() if key != "anytime"}
-        return min(horizon, declared(**options)) if declared else 0
+        return declared(horizon, **self.own_options) if declared else (0, 0)
 
     def objection(self, instance: "Instance") -> str | None:
         """Why this protocol cannot play these games, if it cannot."""
         if self.traits.single_agent and instance.players > 1:
             return f"{self.name} is for a single agent"
+        senses = self.traits.senses_collisions or self.traits.senses_draws
+        if senses and instance.sensing == "none":
+            return f"{self.name} needs to sense more than its rewards"
         if self.traits.spare_arm and instance.players == instance.arms:
             return f"{self.name} needs more arms than players"
         if self.traits.bounded_rewards and instance.rewards.family == Family.GAUSSIAN:

@@ -88,6 +88,8 @@ class Fingerprint:
     def _add_source(self, source: bytes, follow: Callable[[str], bool]) -> None:
         text, imports = read_code(source)
         self._texts.add(text)
+        if any(package_of(name) == "scipy" for name in imports):  # even if it is not loaded yet
+            self.imports.libraries["scipy"] = library_digest("scipy")
         for name in filter(follow, imports):
             self._add_module(sys.modules.get(name))
 

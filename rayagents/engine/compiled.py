@@ -3,15 +3,12 @@
 import time
 from functools import partial
 
-import numpy as np
-
 from rayagents.agents.compiler import CompiledStep
 from rayagents.agents.policies import one_round_plan
 from rayagents.agents.runner import Fault
 from rayagents.engine.cell import Cell
 from rayagents.engine.playing import Observer, Played, Playing, Progress, breach
-from rayagents.game.ledger import close_ledger
-from rayagents.game.reactive import NOBODY, PolicyRecords, ReactiveGame
+from rayagents.game.reactive import NOBODY, ReactiveGame
 from rayagents.toolkit.story import Message, listening
 
 
@@ -25,12 +22,14 @@ def compiled_step(cell: Cell, run: int, observer: Observer | None) -> CompiledSt
 
 def reactive_game(cell: Cell, run: int, step: CompiledStep) -> ReactiveGame:
     protocol, instance = cell.protocol, cell.instance
-    selves, per_arm = step.state.fresh(
-        instance.players, protocol.options, **protocol.told(instance)
+    return ReactiveGame(
+        instance,
+        run,
+        senses_draws=protocol.traits.senses_draws,
+        step=step.function,
+        fresh=lambda entry: step.state.fresh(protocol.options, **protocol.told(instance, entry)),
+        just_recorded=step.just_recorded,
     )
-    metrics = np.full((instance.players, len(step.metric_names)), np.nan)
-    records = PolicyRecords(selves, per_arm, metrics, step.just_recorded)
-    return ReactiveGame(instance, run, step.function, records, protocol.traits.senses_draws)
 
 
 def play_compiled(
@@ -38,29 +37,32 @@ def play_compiled(
 ) -> Playing:
     game, instance = reactive_game(cell, run, step), cell.instance
     started, window = time.perf_counter(), observer.window if observer else range(0)
-    selves, per_arm, metrics, _ = game.records
+
+    def stepping_agent() -> int:
+        return int(game.team.agents[game.stepping])
 
     def hear(remark: str | Message) -> None:
         if observer:
-            observer.hear(game.round, game.stepping, remark)
+            observer.hear(game.round, stepping_agent(), remark)
 
     while (now := game.round) < instance.horizon:
         end = now + 1 if now in window else window.start if now < window.start else instance.horizon
         try:
             with listening(hear):
-                step.run(partial(game.play_on, end - now), lambda: (game.round, game.stepping))
-            if (agent := game.stepping) != NOBODY:
-                step.check(game.pulls[agent], instance.arms, selves["stage"][agent])
+                step.run(partial(game.play_on, end), lambda: (game.round, game.stepping))
+            agents, selves, _, pulls = game.team
+            if (row := game.stepping) != NOBODY:
+                step.check(pulls[row], instance.arms, selves["stage"][row])
         except Fault as fault:
-            raise breach(cell, run, game.stepping, game.round, *fault.args) from None
+            raise breach(cell, run, stepping_agent(), game.round, *fault.args) from None
         if observer and now in window:
-            observer.see(now, dict(enumerate(map(one_round_plan, selves, game.pulls))))
+            plans = map(one_round_plan, selves, pulls)
+            observer.see(now, dict(zip(agents.tolist(), plans, strict=True)))
         yield Progress(finished + game.round / instance.horizon, game.round)
 
     recorded = [
         {name: value for name, value in zip(step.metric_names, row, strict=True) if value == value}
-        for row in metrics.tolist()
+        for row in game.metrics.tolist()
     ]
-    outcome = close_ledger(game.ledger, cell.protocol.traits.commits)
-    seconds = time.perf_counter() - started
-    return Played([outcome._replace(metrics=recorded, seconds=seconds)], per_arm.nbytes)
+    outcome, seconds = game.outcome(cell.protocol.traits.commits), time.perf_counter() - started
+    return Played([outcome._replace(metrics=recorded, seconds=seconds)], game.team.per_arm.nbytes)

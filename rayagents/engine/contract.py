@@ -1,7 +1,7 @@
 """The checks that every built-in protocol passes, for users to run on theirs."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,14 @@ from rayagents.catalogue.protocol import Protocol
 from rayagents.common import sources
 from rayagents.engine.cell import Cell
 from rayagents.engine.match import finish, play_here
-from rayagents.engine.planned import LocalAgents, agent_config, play_together
+from rayagents.engine.planned import LocalAgents, play_together
 from rayagents.engine.playing import Playing
 from rayagents.errors import ProtocolError
 from rayagents.results.rows import rows
 from rayagents.results.schema import PROVENANCE
 from rayagents.settings.reading import one_instance
+from rayagents.settings.table import Instance
+from rayagents.toolkit.definition import Traits
 
 RUNS = range(3)
 GAMES = [
@@ -36,7 +38,7 @@ GAMES = [
     (6, 7, 30, "uniform", "bernoulli"),  # so short that initialisation often fails
 ]
 MAX_ROUND_BY_ROUND, MAX_BUSY_ROUNDS = 400, 10_000
-EASY_ARMS, EASY_HORIZON, EASY_RUNS, MAX_LATE_LOSS = 6, 100_000, range(5), 0.25
+EASY_ARMS, EASY_RUNS, MAX_LATE_LOSS = 6, range(5), 0.25
 
 
 def check(protocol: Any, *, learns: bool = True) -> list[str]:
@@ -49,8 +51,7 @@ def check(protocol: Any, *, learns: bool = True) -> list[str]:
     sources.require_unchanged(*sources.PLAYING_CODE)
     protocol, passed = find_protocol(protocol), []
     sealed = pickled(protocol)
-    for players, arms, horizon, means, rewards in GAMES:
-        game = one_instance(players, arms, horizon=horizon, means=means, rewards=rewards)
+    for game in _games(protocol.traits):
         cell = Cell(protocol, game)
         if not cell.objection:
             _check_cell(cell, sealed)
@@ -60,15 +61,30 @@ def check(protocol: Any, *, learns: bool = True) -> list[str]:
     return passed
 
 
+def _games(traits: Traits) -> Iterator[Instance]:
+    """The other kinds of game are for the protocols that say that they are made for them."""
+    for players, arms, horizon, means, rewards in GAMES:
+        yield one_instance(players, arms, horizon=horizon, means=means, rewards=rewards)
+    yield one_instance(3, 4, horizon=400, means="matrix:uniform")
+    sensing = "none" if traits.senses_collisions is False else "collisions"
+    if sensing == "none":
+        yield one_instance(3, 5, horizon=400, means="uniform", sensing=sensing)
+    if not traits.common_start:
+        yield one_instance(3, 5, horizon=400, arrivals="at:9,0,150", sensing=sensing)
+    if not traits.nobody_leaves:
+        yield one_instance(3, 5, horizon=400, arrivals="poisson:40,90", sensing=sensing)
+
+
 def _check_it_learns(protocol: Protocol) -> None:
     players = 1 if protocol.traits.single_agent else 2
-    means = [0.9] * players + [0.1] * (EASY_ARMS - players)
-    cell = Cell(protocol, one_instance(players, EASY_ARMS, horizon=EASY_HORIZON, means=means))
+    means = [0.9, 0.6][:players] + [0.1] * (EASY_ARMS - players)
+    horizon = 10**5 if protocol.runner.plans_ahead else 10**6  # compiled rounds are cheap
+    cell = Cell(protocol, one_instance(players, EASY_ARMS, horizon=horizon, means=means))
     losses = []
     for outcome in finish(play_here(cell, EASY_RUNS)).outcomes:
-        late = np.searchsorted(outcome.curve_rounds, 0.9 * EASY_HORIZON)
+        late = np.searchsorted(outcome.curve_rounds, 0.9 * horizon)
         regret = outcome.curve_regret[-1] - outcome.curve_regret[late]
-        losses.append(regret / (EASY_HORIZON - outcome.curve_rounds[late]) / sum(means[:players]))
+        losses.append(regret / (horizon - outcome.curve_rounds[late]) / sum(means[:players]))
     if (loss := np.mean(losses)) > MAX_LATE_LOSS:
         raise ProtocolError(
             f"{cell} does not learn: in the last tenth of this easy game it still loses {loss:.0%} "
@@ -82,7 +98,7 @@ def _check_cell(cell: Cell, sealed: bytes) -> None:
     ways[again] = lambda: play_here(cell, RUNS)
     horizon = cell.instance.horizon
     one_mind = cell.protocol.traits.centralised
-    if cell.protocol.busy_rounds(horizon) <= MAX_BUSY_ROUNDS and not one_mind:
+    if cell.protocol.busy_rounds(horizon)[1] <= MAX_BUSY_ROUNDS and not one_mind:
         side_by_side = "when games are played side by side: they share some state"
         ways[side_by_side] = lambda: play_together(cell, RUNS, LocalAgents.of(cell, RUNS))
         apart = "when each agent has its own copy of the code: they share some state"
@@ -97,8 +113,8 @@ def _check_cell(cell: Cell, sealed: bytes) -> None:
 
 
 def _agents_apart(cell: Cell, sealed: bytes) -> LocalAgents:
-    configs = (agent_config(cell, RUNS, agent, False) for agent in range(cell.instance.players))
-    return LocalAgents([AgentBatch(pickle.loads(sealed), config) for config in configs])
+    copies = (pickle.loads(sealed) for _ in range(cell.instance.players))
+    return LocalAgents([AgentBatch(copy, len(RUNS)) for copy in copies])
 
 
 def _rows(cell: Cell, playing: Playing) -> Any:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from rayagents.agents.batch import AgentBatch, AgentConfig, ByGame, FaultReport
+from rayagents.agents.batch import AgentBatch, ByGame, FaultReport
+from rayagents.agents.runner import Entry
 from rayagents.engine.cell import Cell
 from rayagents.engine.playing import Observer, Played, Playing, Progress, breach
-from rayagents.game.instances import stream_seed
-from rayagents.game.ledger import close_ledger
+from rayagents.game.instances import choice_seed
 from rayagents.game.server import ArmServer
 from rayagents.plan import Plan, Stage, hold
+from rayagents.settings.values import Family
 from rayagents.toolkit.story import listening
 
 
@@ -26,9 +27,19 @@ class Agents(typing.Protocol):
         """By agent and game."""
 
 
-def agent_config(cell: Cell, runs: Sequence[int], agent: int, lockstep: bool) -> AgentConfig:
-    seeds = [stream_seed(cell.instance, run, "choices", agent) for run in runs]
-    return AgentConfig(cell.protocol.told(cell.instance), seeds, lockstep)
+def entry_of(cell: Cell, run: int, agent: int, now: int) -> Entry:
+    instance, refused = cell.instance, {}
+    if instance.sensing == "none":
+        refused["senses_collisions"] = (
+            "asked for collisions, which cannot be sensed here "
+            "(to be skipped in such games, declare senses_collisions=True)"
+        )
+    if instance.rewards.family == Family.GAUSSIAN:
+        refused["until_reward"] = "waited for a reward, which needs rewards in [0, 1]"
+    if cell.protocol.traits.senses_draws:
+        reason = "asked for blocks or waited for a reward, which cannot go with senses_draws"
+        refused |= {"until_reward": reason, "block": reason}
+    return Entry(cell.protocol.told(instance, now), choice_seed(instance, run, agent, now), refused)
 
 
 class LocalAgents:
@@ -37,8 +48,8 @@ class LocalAgents:
 
     @classmethod
     def of(cls, cell: Cell, runs: Sequence[int], lockstep: bool = False) -> "LocalAgents":
-        configs = (agent_config(cell, runs, n, lockstep) for n in range(cell.instance.players))
-        return cls([AgentBatch(cell.protocol, config) for config in configs])
+        players = range(cell.instance.players)
+        return cls([AgentBatch(cell.protocol, len(runs), lockstep) for _ in players])
 
     def answer(self, feedback: dict[int, ByGame]) -> list[ByGame | FaultReport]:
         return [self._batches[agent].answer(heard) for agent, heard in feedback.items()]
@@ -57,10 +68,13 @@ def play_together(
     """Play games side by side, so that one call to an agent's host serves them all."""
     instance, traits, calls, plan_count = cell.instance, cell.protocol.traits, 0, 0
     load_kernels(cell)
-    started, busy_rounds = time.perf_counter(), cell.protocol.busy_rounds(instance.horizon)
+    started, busy_rounds = time.perf_counter(), cell.protocol.busy_rounds(instance.horizon)[0]
     servers = [ArmServer(instance, run, traits.senses_draws) for run in runs]
     plans: dict[int, list[bytes]] = {game: [] for game in range(len(runs))}
-    feedback = {agent: dict.fromkeys(plans, b"") for agent in range(instance.players)}
+    feedback: dict[int, ByGame] = {}
+    for game, server in enumerate(servers):
+        for agent, _ in server.first_feedback:
+            feedback.setdefault(agent, {})[game] = entry_of(cell, runs[game], agent, 0)
 
     while plans:
         if len(runs) > 1:  # one game's feedback comes in order
@@ -82,7 +96,8 @@ def play_together(
             server = servers[game]
             plan_count += len(games_plans)
             for agent, heard in server.exchange(games_plans):
-                feedback.setdefault(agent, {})[game] = heard
+                told = heard or entry_of(cell, runs[game], agent, server.round)
+                feedback.setdefault(agent, {})[game] = told
             if server.round < instance.horizon:
                 plans[game] = []
         share = min(1, server.round / busy_rounds) if busy_rounds else 0
@@ -90,7 +105,7 @@ def play_together(
             finished + len(runs) - len(plans) * (1 - share), server.round, calls, plan_count
         )
 
-    outcomes = [close_ledger(server.ledger, traits.commits) for server in servers]
+    outcomes = [server.outcome(traits.commits) for server in servers]
     seconds = (time.perf_counter() - started) / len(runs)
     by_game = zip(outcomes, zip(*agents.metrics(), strict=True), strict=True)
     outcomes = [outcome._replace(metrics=metrics, seconds=seconds) for outcome, metrics in by_game]
@@ -105,8 +120,8 @@ def load_kernels(cell: Cell) -> None:
     global _kernels_loaded
     if not _kernels_loaded:
         server = ArmServer(replace(cell.instance, horizon=1), 0)
-        server.exchange([Plan(Stage.EXPLOIT, hold(0)).data] * cell.instance.players)
-        close_ledger(server.ledger, True)
+        server.exchange([Plan(Stage.EXPLOIT, hold(0)).data] * len(server.first_feedback))
+        server.outcome(True)
         _kernels_loaded = True
 
 

@@ -95,9 +95,13 @@ def _any_slice(
     study: Study, cells: Sequence[CellGames], theory: Callable[[CellGames], float]
 ) -> Slice:
     """Cells that have this theory, along the first setting that varies; failing that, by name."""
-    kinds = {(c.settings["protocol"], c.settings["rewards"]): c for c in cells}
-    known = {kind for kind, cell in kinds.items() if not math.isnan(theory(cell))}
-    cells = [c for c in cells if (c.settings["protocol"], c.settings["rewards"]) in known]
+
+    def kind(cell: CellGames) -> tuple[Any, ...]:
+        return cell.settings["protocol"], cell.settings["rewards"], cell.is_plain
+
+    kinds = {kind(cell): cell for cell in cells}
+    known = {name for name, cell in kinds.items() if not math.isnan(theory(cell))}
+    cells = [c for c in cells if kind(c) in known]
     for axis in ("players", "arms", "horizon", "means"):
         try:
             return along(study, axis, cells, MAX_BESIDE_THEORY)

@@ -1,6 +1,7 @@
 """Where each agent is in its plan.
 
-Plans lie in one array of words, each followed by room for the bits that it will hear. A plan is
+Plans lie in one array of words, each followed by room for the bits that it will hear, and for
+its rewards if they are summed by block. A plan is
 read a piece at a time: a piece is a whole `hold` or `hop`, or one turn of a `signal`.
 """
 
@@ -13,6 +14,7 @@ from rayagents.jit import kernel
 from rayagents.plan.words import FOREVER, HEADER_WORDS, SEGMENT_WORDS, Header, Ints, Segment
 
 _FIELDS = [
+    "absent",
     "base",  # the word at which the plan starts; the other places count from here
     "size",  # words of the plan and its room
     "room",  # the word at which the room starts
@@ -22,6 +24,10 @@ _FIELDS = [
     "until",  # what may end the plan early
     "stopped",  # it has
     "earns",  # its rewards will be asked for
+    "block_end",  # FOREVER, unless its rewards are summed by block
+    "blocks",  # summed so far
+    "lucky_arm",  # whose reward stopped the plan
+    "lucky_rounds",  # the mask of the first positive rewards in the rounds being resolved
     "segment",  # the word at which the current segment starts
     "segment_end",
     "listens",
@@ -39,7 +45,14 @@ CURSOR = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
 
 @kernel
 def plan_size(plan: Ints) -> int:
-    return plan[Header.WORDS.value] + words_for(plan[Header.LISTENED.value])
+    block, rounds = plan[Header.BLOCK.value], plan[Header.ROUNDS.value]
+    blocks = (rounds + block - 1) // block if block else 0
+    return plan[Header.WORDS.value] + words_for(plan[Header.LISTENED.value]) + blocks
+
+
+@kernel
+def first_block_word(cursor: Any, words: Ints) -> int:
+    return cursor.base + cursor.room + words_for(words[cursor.base + Header.LISTENED.value])
 
 
 @kernel
@@ -48,7 +61,8 @@ def start_plan(cursor: Any, words: Ints, base: int, now: int) -> None:
     cursor.base, cursor.size, cursor.room = base, plan_size(plan), plan[Header.WORDS.value]
     cursor.plan_start, cursor.plan_end = now, now + plan[Header.ROUNDS.value]
     cursor.until, cursor.stopped = plan[Header.UNTIL.value], False
-    cursor.earns = plan[Header.REWARDS.value]
+    cursor.earns, block = plan[Header.REWARDS.value], plan[Header.BLOCK.value]
+    cursor.blocks, cursor.block_end = 0, now + block if block else FOREVER
     cursor.heard, cursor.segment, cursor.piece_end = 0, HEADER_WORDS, now
     cursor.segment_end = now + plan[HEADER_WORDS + Segment.ROUNDS.value]
 

@@ -1,7 +1,8 @@
 """The server's account of a game.
 
-The ledger counts pulls won, in integers, and turns them into regret only when it is read. So
-no figure depends on how the rounds were grouped, and every engine writes the same row.
+The ledger counts pulls won, in integers, and turns them into regret only when it is read, or when
+the agents present change, which ends an *era*. So no figure depends on how the rounds were grouped,
+and every engine writes the same row.
 """
 
 import math
@@ -11,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayagents.game.outcome import PHASE, Outcome, Status
-from rayagents.game.rules import GameRules, agent_regret, is_optimal, team_regret
+from rayagents.game.outcome import PHASE
+from rayagents.game.rules import GameRules, agent_regret, fair_share, row_of, team_regret
 from rayagents.jit import kernel, monomorphic
 from rayagents.plan import Floats, Ints, Stage
 
@@ -22,6 +23,8 @@ CURVE_POINTS = 100
 CLOCK = np.dtype(
     [
         ("round", np.int64),  # rounds played
+        ("era_end", np.int64),
+        ("present", np.int64),  # agents, in this era
         ("stage", np.int64),  # the stage that rounds are being booked to
         ("bits", np.int64),
         ("points", np.int64),  # points of the curve taken
@@ -33,9 +36,19 @@ CLOCK = np.dtype(
     ],
     align=True,
 )
+STAGE = np.dtype(
+    [
+        ("era_rounds", np.int64),
+        ("rounds", np.int64),  # in the eras that have ended, as are the next two
+        ("collisions", np.int64),
+        ("regret", np.float64),
+    ],
+    align=True,
+)
 _LABELS = ["stage", "restart", "phase", "rank", "players", "arms"]
-_HISTORY = ["first_rank", "first_players", "committed_arm", "commit_round"]
+_HISTORY = ["first_rank", "miscount", "committed_arm", "commit_round"]
 VIEW = np.dtype([(name, np.int64) for name in _LABELS + _HISTORY], align=True)
+NOTHING_SAID = np.full(len(_LABELS + _HISTORY), -1).view(VIEW)
 
 
 class Ledger(NamedTuple):
@@ -43,9 +56,9 @@ class Ledger(NamedTuple):
     clock: NDArray[Any]
     views: NDArray[Any]
     """What each agent says of itself."""
-    stage_rounds: Ints
+    stages: NDArray[Any]
     stage_wins: Ints
-    """Pulls without a collision, by stage and arm."""
+    """Pulls without a collision in this era, by stage, row of means and arm."""
     agent_wins: Ints
     """The same, by agent and arm."""
     curve_rounds: Ints
@@ -56,14 +69,14 @@ class Ledger(NamedTuple):
 def open_ledger(rules: GameRules) -> Ledger:
     clock = np.zeros(1, CLOCK)
     clock["phase"] = -1
-    points, arms = curve_rounds(rules.horizon), len(rules.means)
+    points, players = curve_rounds(rules.horizon), len(rules.agents)
     return Ledger(
         rules=rules,
         clock=clock,
-        views=np.full(rules.players * len(_LABELS + _HISTORY), -1).view(VIEW),
-        stage_rounds=np.zeros(STAGES, np.int64),
-        stage_wins=np.zeros((STAGES, arms), np.int64),
-        agent_wins=np.zeros((rules.players, arms), np.int64),
+        views=NOTHING_SAID.repeat(players),
+        stages=np.zeros(STAGES, STAGE),
+        stage_wins=np.zeros((STAGES, *rules.pairs.shape), np.int64),
+        agent_wins=np.zeros((players, len(rules.arm_prices)), np.int64),
         curve_rounds=points,
         curve_regret=np.zeros(len(points)),
         phases=np.zeros(32, PHASE),
@@ -88,7 +101,8 @@ def declare(ledger: Ledger, agent: int, stage: int, restart: int, rank: int, pla
         view.first_rank = view.committed_arm = -1
     view.stage, view.restart, view.rank, view.players = stage, restart, rank, players
     if view.first_rank < 0 <= rank and stage != Stage.INIT:
-        view.first_rank, view.first_players = rank, players
+        # An agent may give its rank and leave its count of the team unsaid, as 0.
+        view.first_rank, view.miscount = rank, players > 0 and players != ledger.clock[0].present
 
 
 @kernel
@@ -106,7 +120,7 @@ def choose_account(ledger: Ledger) -> None:
     for agent in range(1, len(ledger.views)):
         if ledger.views[agent].stage > view.stage:
             view = ledger.views[agent]
-    clock.stage = view.stage
+    clock.stage = max(view.stage, Stage.EXPLOIT.value)  # nobody may be present
     if view.stage != Stage.EXPLORE and view.stage != Stage.COMM:
         return
     if clock.phase < 0 or not _is_phase(ledger.phases[clock.phase], view):
@@ -130,8 +144,8 @@ def _phase_row(ledger: Ledger, view: Any) -> int:
                 return index
     row = ledger.phases[clock.phases]
     row.restart, row.phase = view.restart, view.phase
-    row.players = view.players if view.players > 0 else len(ledger.views)
-    row.arms = view.arms if view.arms > 0 else len(ledger.rules.means)
+    row.players = view.players if view.players > 0 else clock.present
+    row.arms = view.arms if view.arms > 0 else len(ledger.rules.arm_prices)
     clock.phases += 1
     return clock.phases - 1
 
@@ -147,14 +161,14 @@ def _settle_phase(ledger: Ledger) -> None:
 
 @kernel
 def credit(ledger: Ledger, agent: int, arm: int, wins: int) -> None:
-    ledger.stage_wins[ledger.clock[0].stage, arm] += wins
+    ledger.stage_wins[ledger.clock[0].stage, row_of(ledger.rules, agent), arm] += wins
     ledger.agent_wins[agent, arm] += wins
 
 
 @kernel
 def next_stop(ledger: Ledger) -> int:
     """The next round at which the ledger must be up to date. The last one is the horizon."""
-    return ledger.curve_rounds[ledger.clock[0].points]
+    return min(ledger.curve_rounds[ledger.clock[0].points], ledger.clock[0].era_end)
 
 
 @kernel
@@ -163,7 +177,7 @@ def book(ledger: Ledger, rounds: int, senders: int) -> None:
     clock = ledger.clock[0]
     clock.round += rounds
     clock.bits += rounds * senders
-    ledger.stage_rounds[clock.stage] += rounds
+    ledger.stages[clock.stage].era_rounds += rounds
     if clock.stage == Stage.EXPLORE or clock.stage == Stage.COMM:
         row = ledger.phases[clock.phase]
         row.comm_bits += rounds * senders
@@ -171,7 +185,7 @@ def book(ledger: Ledger, rounds: int, senders: int) -> None:
             row.comm_rounds += rounds
         else:
             row.explore_rounds += rounds
-    if clock.round == next_stop(ledger):
+    if clock.round == ledger.curve_rounds[clock.points]:
         for stage in range(STAGES):
             ledger.curve_regret[clock.points] += _regret(ledger, stage)
         clock.points += 1
@@ -179,51 +193,41 @@ def book(ledger: Ledger, rounds: int, senders: int) -> None:
 
 @kernel
 def _regret(ledger: Ledger, stage: int) -> float:
-    return team_regret(ledger.rules, ledger.stage_wins[stage], ledger.stage_rounds[stage])
+    account, wins = ledger.stages[stage], ledger.stage_wins[stage]
+    if not account.era_rounds:
+        return account.regret
+    present = ledger.clock[0].present
+    return account.regret + team_regret(ledger.rules, wins, account.era_rounds, present)
 
 
 @monomorphic
-def _close(ledger: Ledger, stage_regret: Floats, agent_regrets: Floats) -> None:
-    rounds = ledger.clock[0].round
-    _settle_phase(ledger)
+def close_era(ledger: Ledger, agent_regrets: Floats) -> None:
+    """Turn the era's pulls into regret, while its prices still hold."""
+    rules, present, rounds = ledger.rules, ledger.clock[0].present, 0
+    if ledger.clock[0].round == rules.horizon:
+        _settle_phase(ledger)
     for stage in range(STAGES):
-        stage_regret[stage] = _regret(ledger, stage)
-    for agent in range(len(ledger.views)):
-        if ledger.views[agent].commit_round >= rounds:  # the horizon came first
-            ledger.views[agent].committed_arm = -1
-        agent_regrets[agent] = agent_regret(ledger.rules, ledger.agent_wins[agent], rounds)
+        account, wins = ledger.stages[stage], ledger.stage_wins[stage]
+        account.regret = _regret(ledger, stage)
+        account.rounds += account.era_rounds
+        account.collisions += account.era_rounds * present - _take_all(wins)
+        rounds += account.era_rounds
+        account.era_rounds = 0
+    share = fair_share(rules, present)
+    for agent in range(len(rules.agents)):
+        if rules.agents[agent].present:
+            agent_regrets[agent] += agent_regret(
+                rules, agent, ledger.agent_wins[agent], rounds, share
+            )
+    _take_all(ledger.agent_wins)
 
 
-def close_ledger(ledger: Ledger, commits: bool) -> Outcome:
-    """Read the ledger of a finished game. `commits` says whether the protocol means to."""
-    clock, views = ledger.clock[0], ledger.views
-    stage_regret, agent_regrets = np.zeros(STAGES), np.zeros(len(views))
-    _close(ledger, stage_regret, agent_regrets)
-    arms = views["committed_arm"].copy()
-    return Outcome(
-        status=_status(ledger, commits),
-        commit_round=int(views["commit_round"].max()) if arms.min() >= 0 else None,
-        stage_rounds=ledger.stage_rounds,
-        stage_regret=stage_regret,
-        stage_collisions=ledger.stage_rounds * len(views) - ledger.stage_wins.sum(axis=1),
-        bits=int(clock["bits"]),
-        phases=ledger.phases[: clock["phases"]],
-        agent_arms=arms,
-        agent_regret=agent_regrets,
-        curve_rounds=ledger.curve_rounds,
-        curve_regret=ledger.curve_regret,
-        means=ledger.rules.means,
-    )
-
-
-def _status(ledger: Ledger, commits: bool) -> Status:
-    views = ledger.views[["first_rank", "first_players", "committed_arm"]].tolist()
-    ranks = [rank for rank, _, _ in views if rank >= 0]
-    # An agent may give its rank and leave its count of the team unsaid, as 0.
-    counts = {counted for rank, counted, _ in views if rank >= 0 and counted > 0}
-    if len(set(ranks)) < len(ranks) or counts - {ledger.rules.players}:
-        return Status.INIT_FAILED
-    arms = [arm for _, _, arm in views]
-    if -1 in arms:
-        return Status.UNCOMMITTED if commits else Status.NEVER_COMMITS
-    return Status.COMMITTED if is_optimal(ledger.rules, arms) else Status.WRONG_ARMS
+@kernel
+def _take_all(wins: Ints) -> int:
+    total = 0
+    for row in range(wins.shape[0]):
+        for arm in range(wins.shape[1]):
+            if wins[row, arm]:  # memory that is never written to is never taken up
+                total += wins[row, arm]
+                wins[row, arm] = 0
+    return total

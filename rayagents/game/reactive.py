@@ -4,6 +4,7 @@ Each round does what the arm server does with one-round plans, by the same rules
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,59 +12,81 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from rayagents.game.ledger import STAGES, Ledger, book, choose_account, credit, declare, open_ledger
-from rayagents.game.rewards import streams
-from rayagents.game.rules import OCCUPANCY, clear, collided, pull, reward_sum, rules_of
+from rayagents.game.game import Game
+from rayagents.game.instances import choice_seed
+from rayagents.game.ledger import (
+    STAGES,
+    Ledger,
+    book,
+    choose_account,
+    credit,
+    declare,
+    declare_commitment,
+    next_stop,
+)
+from rayagents.game.rewards import renew_stream, streams
+from rayagents.game.rules import OCCUPANCY, clear, collided, pull, reward_sum
 from rayagents.jit import entry, inlined, kernel
-from rayagents.plan import Floats, Ints
+from rayagents.plan import Floats, Ints, Stage
 from rayagents.settings.table import Instance
 
 INDICES_PER_CALL = 1 << 22
 """Arms that agents may look at before we return to Python, for progress and Ctrl-C."""
 NOBODY = -1
 
+Fresh = Callable[[int], tuple[NDArray[Any], NDArray[Any]]]
+"""Makes the records of an agent that enters at a round, each as a row."""
 
-class PolicyRecords(NamedTuple):
-    """The state of a policy's agents, a row each."""
 
+class Team(NamedTuple):
+    """The agents that are present, a row each."""
+
+    agents: Ints
     selves: NDArray[Any]
     per_arm: NDArray[Any]
-    metrics: Floats
-    just_recorded: Floats
-    """Where a step leaves what it records, to be moved to its agent's row. NaN is nothing."""
-
-
-class _Round(NamedTuple):
     pulls: Ints
+
+
+class _Scratch(NamedTuple):
     stepping: Ints
-    """The agent whose step is running, or whose pull cannot be played."""
+    """The row whose step is running, or whose pull cannot be played."""
     occupancy: NDArray[Any]
     draws: Floats
     """By arm; NaN until someone sees it."""
+    metrics: Floats
+    """By agent."""
+    just_recorded: Floats
+    """Where a step leaves what it records. NaN is nothing."""
 
 
-class ReactiveGame:
+class ReactiveGame(Game):
     def __init__(
-        self, instance: Instance, run: int, step: Any, records: PolicyRecords, senses_draws: bool
+        self,
+        instance: Instance,
+        run: int,
+        senses_draws: bool,
+        step: Any,
+        fresh: Fresh,
+        just_recorded: Floats,
     ):
-        self.ledger = open_ledger(rules_of(instance, run, senses_draws))
-        self.ledger.views["phase"] = 0
-        self.records = records
-        self._round = _Round(
-            pulls=np.zeros(instance.players, np.int64),
-            stepping=np.full(1, NOBODY),
-            occupancy=np.zeros(instance.arms, OCCUPANCY),
-            draws=np.full(instance.arms, np.nan),
-        )
-        self.pulls = self._round.pulls
+        super().__init__(instance, run, senses_draws)
+        self._instance, self._run, self._step, self._fresh = instance, run, step, fresh
+        self.metrics = np.full((instance.players, len(just_recorded)), np.nan)
+        occupancy, draws = np.zeros(instance.arms, OCCUPANCY), np.full(instance.arms, np.nan)
+        self._scratch = _Scratch(np.full(1, NOBODY), occupancy, draws, self.metrics, just_recorded)
+        self._streams = streams(instance, run, "choices"), streams(instance, run, "rewards")
         self._rounds_per_call = max(1, INDICES_PER_CALL // (instance.players * instance.arms))
-        choices, rewards = streams(instance, run, "choices"), streams(instance, run, "rewards")
-        self._arguments = step, records, choices, rewards, self.ledger, self._round
+
         # Taking the step by its signature, not its identity, lets the loop be cached on disk.
         step_type = numba.types.FunctionType(step.nopython_signatures[0])
-        types = (numba.int64, step_type, *map(numba.typeof, self._arguments[1:]))
-        centralised = step_type.signature.return_type == numba.void
-        self._play = (_play_centrally if centralised else _play).compile(types)
+        selves, per_arm = fresh(0)
+        self._one_mind = step_type.signature.return_type == numba.void
+        nobody = np.zeros(0, np.int64)
+        self.team = Team(nobody, selves[:0], per_arm if self._one_mind else per_arm[:0], nobody)
+        self._change_agents()
+        arguments = self.team, *self._streams, self.ledger, self._scratch
+        types = (numba.int64, numba.int64, step_type, *map(numba.typeof, arguments))
+        self._play = (_play_centrally if self._one_mind else _play).compile(types)
 
     @property
     def round(self) -> int:
@@ -71,91 +94,134 @@ class ReactiveGame:
 
     @property
     def stepping(self) -> int:
-        return int(self._round.stepping[0])
+        return int(self._scratch.stepping[0])
 
-    def play_on(self, rounds: int) -> None:
-        """Play up to so many more rounds. It stops short at a pull that cannot be played."""
-        left = self.ledger.rules.horizon - self.round
-        self._play(min(rounds, left, self._rounds_per_call), *self._arguments)
+    def play_on(self, until: int) -> None:
+        """Play some of the rounds before one. It stops short at a pull that cannot be played."""
+        if self.round == self.era_end:
+            self._change_agents()
+        arguments = self._step, self.team, *self._streams, self.ledger, self._scratch
+        self._play(min(until, self.era_end), self._rounds_per_call, *arguments)
+
+    def _change_agents(self) -> None:
+        (now, leaving, entering), team = self.begin_era(), self.team
+        staying = ~np.isin(team.agents, leaving)
+        agents = np.concatenate((team.agents[staying], np.array(entering, np.int64)))
+        order = agents.argsort()
+        selves, per_arm = (rows.repeat(len(entering), 0) for rows in self._fresh(now))
+        selves = np.concatenate((team.selves[staying], selves), dtype=selves.dtype)[order]
+        if self._one_mind:
+            per_arm = team.per_arm
+        else:
+            per_arm = np.concatenate((team.per_arm[staying], per_arm), dtype=per_arm.dtype)[order]
+        self.team = Team(agents[order], selves, per_arm, np.zeros(len(agents), np.int64))
+        self.ledger.views["phase"][entering] = 0
+        for agent in entering if now and not self._one_mind else ():
+            renew_stream(
+                self._streams[0], agent, choice_seed(self._instance, self._run, agent, now)
+            )
 
 
 @partial(entry, nogil=True)  # so that a step that never returns can be watched
 def _play(
-    rounds: int,
+    until: int,
+    steps: int,
     step: Any,
-    records: PolicyRecords,
+    team: Team,
     choices: Any,
     rewards: Any,
     ledger: Ledger,
-    now: _Round,
+    scratch: _Scratch,
 ) -> None:
-    selves, per_arm, pulls = records.selves, records.per_arm, now.pulls
-    for _ in range(rounds):
-        for agent in range(len(selves)):
-            now.stepping[0] = agent
-            pulls[agent] = step(selves[agent], per_arm[agent], choices.getitem_unchecked(agent))
-            _keep_metrics(records, agent)
-            if not _is_playable(records, now, agent):
+    clock = ledger.clock[0]
+    while steps and clock.round < until:
+        steps, anyone_chose = steps - 1, False
+        for row in range(len(team.agents)):
+            me, agent = team.selves[row], team.agents[row]
+            if me.for_good:
+                team.pulls[row] = me.arm
+                continue
+            scratch.stepping[0], anyone_chose = row, True
+            team.pulls[row] = step(me, team.per_arm[row], choices.getitem_unchecked(agent))
+            _keep_metrics(scratch, agent)
+            if not _is_playable(team, scratch, row):
                 return
-        _resolve_round(selves, rewards, ledger, now)
+        rounds = 1 if anyone_chose else min(until, next_stop(ledger)) - clock.round
+        _resolve_rounds(team, rewards, ledger, scratch, rounds)
 
 
 @partial(entry, nogil=True)
 def _play_centrally(
-    rounds: int,
+    until: int,
+    steps: int,
     step: Any,
-    records: PolicyRecords,
+    team: Team,
     choices: Any,
     rewards: Any,
     ledger: Ledger,
-    now: _Round,
+    scratch: _Scratch,
 ) -> None:
-    """The one mind has the memory, the random stream and the metrics of agent 0."""
-    selves = records.selves
-    for _ in range(rounds):
-        now.stepping[0] = 0
-        step(selves, records.per_arm[0], choices.getitem_unchecked(0))
-        _keep_metrics(records, 0)
-        for agent in range(len(selves)):
-            now.stepping[0], now.pulls[agent] = agent, selves[agent].arm
-            if not _is_playable(records, now, agent):
+    """The one mind has the random stream and the metrics of agent 0."""
+    clock = ledger.clock[0]
+    while steps and clock.round < until:
+        steps -= 1
+        if not len(team.agents):
+            _resolve_rounds(
+                team, rewards, ledger, scratch, min(until, next_stop(ledger)) - clock.round
+            )
+            continue
+        scratch.stepping[0] = 0
+        step(team.selves, team.per_arm[0], choices.getitem_unchecked(0))
+        _keep_metrics(scratch, 0)
+        for row in range(len(team.agents)):
+            scratch.stepping[0], team.pulls[row] = row, team.selves[row].arm
+            if not _is_playable(team, scratch, row):
                 return
-        _resolve_round(selves, rewards, ledger, now)
+        _resolve_rounds(team, rewards, ledger, scratch, 1)
 
 
 @kernel
-def _keep_metrics(records: PolicyRecords, agent: int) -> None:
-    for metric in range(len(records.just_recorded)):
-        if not math.isnan(records.just_recorded[metric]):
-            records.metrics[agent, metric] = records.just_recorded[metric]
-            records.just_recorded[metric] = math.nan
+def _keep_metrics(scratch: _Scratch, agent: int) -> None:
+    for metric in range(len(scratch.just_recorded)):
+        if not math.isnan(scratch.just_recorded[metric]):
+            scratch.metrics[agent, metric] = scratch.just_recorded[metric]
+            scratch.just_recorded[metric] = math.nan
 
 
 @kernel
-def _is_playable(records: PolicyRecords, now: _Round, agent: int) -> bool:
-    return 0 <= now.pulls[agent] < len(now.occupancy) and 0 <= records.selves[agent].stage < STAGES
+def _is_playable(team: Team, scratch: _Scratch, row: int) -> bool:
+    return 0 <= team.pulls[row] < len(scratch.occupancy) and 0 <= team.selves[row].stage < STAGES
 
 
 @inlined
-def _resolve_round(selves: NDArray[Any], rewards: Any, ledger: Ledger, now: _Round) -> None:
-    now.stepping[0], senders = NOBODY, 0
-    for agent in range(len(selves)):
-        me = selves[agent]
-        pull(now.occupancy[now.pulls[agent]], 1)
+def _resolve_rounds(
+    team: Team, rewards: Any, ledger: Ledger, scratch: _Scratch, rounds: int
+) -> None:
+    """More than one only if all have committed, and so hear nothing."""
+    rules, occupancy, draws = ledger.rules, scratch.occupancy, scratch.draws
+    scratch.stepping[0], senders = NOBODY, 0
+    for row in range(len(team.agents)):
+        me, agent, arm = team.selves[row], team.agents[row], team.pulls[row]
+        pull(occupancy[arm], 1)
+        if me.for_good:
+            me.stage, me.sending = Stage.EXPLOIT.value, False
         declare(ledger, agent, me.stage, 0, me.rank, me.counted)
+        if me.for_good:
+            declare_commitment(ledger, agent, arm, 0)
         senders += me.sending
     choose_account(ledger)
 
-    for agent in range(len(selves)):
-        me, arm = selves[agent], now.pulls[agent]
-        me.round, me.arm, me.reward = ledger.clock[0].round + 1, arm, 0.0
-        me.collided = collided(now.occupancy[arm], 1) != 0
-        credit(ledger, agent, arm, 0 if me.collided else 1)
-        if ledger.rules.senses_draws or not me.collided:
-            if math.isnan(now.draws[arm]):
-                now.draws[arm] = reward_sum(ledger.rules, rewards.getitem_unchecked(agent), arm, 1)
-            me.reward = now.draws[arm]
-    for arm in now.pulls:
-        clear(now.occupancy[arm])
-        now.draws[arm] = math.nan
-    book(ledger, 1, senders)
+    for row in range(len(team.agents)):
+        me, agent, arm = team.selves[row], team.agents[row], team.pulls[row]
+        hit = collided(occupancy[arm], 1) != 0
+        credit(ledger, agent, arm, 0 if hit else rounds)
+        me.round, me.arm, me.reward = me.round + rounds, arm, 0.0
+        me.collided = hit and rules.senses_collisions
+        if (rules.senses_draws or not hit) and not me.for_good:
+            if math.isnan(draws[arm]) or len(rules.pairs) > 1:
+                draws[arm] = reward_sum(rules, rewards.getitem_unchecked(agent), agent, arm, 1)
+            me.reward = draws[arm]
+    for arm in team.pulls:
+        clear(occupancy[arm])
+        draws[arm] = math.nan
+    book(ledger, rounds, senders)

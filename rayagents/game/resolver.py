@@ -1,15 +1,15 @@
 """Resolving every round of every agent's plan, exactly, in far fewer steps than rounds.
 
-These hold between any two calls of `advance`:
+These hold between any two calls of `play_stretch`:
 
 - There is one clock, the ledger's. Every round before it has been resolved and booked for every
   agent, and no round after it has been looked at.
 - Plans need not line up. The clock moves a *stretch* at a time, which ends as soon as any agent's
-  piece does, or the ledger needs a point of its curve. Within it each agent holds an arm, hops
-  with a fixed period, or signals between two arms.
+  piece does, or a block of its rewards, or the ledger needs a point of its curve or ends an era.
+  Within it each agent holds an arm, hops with a fixed period, or signals between two arms.
 - The clock never passes the end of a plan, nor the horizon. Plans that end at the horizon or
-  beyond it are simply cut there. One that waits to be alone, or for a collision, ends with the
-  first such round, and so does the stretch.
+  beyond it are simply cut there. One that waits to be alone, for a collision or for a reward ends
+  with the first such round, and so does the stretch.
 
 Within a stretch, *holders*, who sit still whatever happens, are put on their arms once. Only the
 others, the *movers*, are visited, a mask of rounds at a time. If nobody listens, one common period
@@ -25,10 +25,11 @@ from numpy.typing import NDArray
 from rayagents.game.bits import MASK_ROUNDS, ones, read_bits, set_bits
 from rayagents.game.cursors import CURSOR, next_piece
 from rayagents.game.ledger import Ledger, book, credit, next_stop
-from rayagents.game.rules import EVERY_ROUND, OCCUPANCY, clear, collided, pull
+from rayagents.game.rules import EVERY_ROUND, OCCUPANCY, clear, collided, pull, trials_per_pull
 from rayagents.jit import kernel
 from rayagents.jit.numba_private import count_ones
 from rayagents.plan.words import FOREVER, SEGMENT_WORDS, Ints, Until
+from rayagents.settings.values import Family
 
 WORK_PER_CALL = 1 << 25
 """Pulls to resolve before returning to Python, so that progress shows and Ctrl-C works."""
@@ -48,6 +49,8 @@ class Board(NamedTuple):
     """Which mover pulls which arm in which of the rounds being resolved."""
     owed: Ints
     """By agent and arm, the pulls won whose rewards are yet to be drawn."""
+    trials_left: Ints
+    """By agent and arm, until a reward is positive. Only plans that wait for one use them up."""
 
 
 def empty_board(players: int, arms: int) -> Board:
@@ -57,32 +60,22 @@ def empty_board(players: int, arms: int) -> Board:
         movers=np.empty(players, np.int64),
         visits=np.empty(players * MASK_ROUNDS, VISIT),
         owed=np.zeros((players, arms), np.int64),
+        trials_left=np.zeros((players, arms), np.int64),
     )
 
 
 @kernel
-def advance(board: Board, ledger: Ledger, words: Ints) -> None:
-    """Play until some plan ends, or the horizon comes, or enough work is done for one call."""
-    clock, work = ledger.clock[0], 0
-    while clock.round < ledger.rules.horizon and work < WORK_PER_CALL:
-        work += _play_stretch(board, ledger, words)
-        if ledger.rules.senses_draws:  # the server looks at each stretch: see shared_draws.py
-            return
-        for cursor in board.cursors:
-            if cursor.plan_end == clock.round:
-                return
-
-
-@kernel
-def _play_stretch(board: Board, ledger: Ledger, words: Ints) -> int:
+def play_stretch(board: Board, ledger: Ledger, words: Ints) -> int:
     """Returns the work that it took."""
     now, end = ledger.clock[0].round, next_stop(ledger)
     movers, senders, period, may_stop = 0, 0, 1, False
     for agent in range(len(board.cursors)):
         cursor = board.cursors[agent]
+        if cursor.absent:
+            continue
         if cursor.piece_end == now:
             next_piece(cursor, words, now)
-        end = min(end, cursor.piece_end)
+        end = min(end, cursor.piece_end, cursor.block_end)
         senders += cursor.sends
         if _is_mover(cursor):
             board.movers[movers] = agent
@@ -97,22 +90,24 @@ def _play_stretch(board: Board, ledger: Ledger, words: Ints) -> int:
         if cursor.until != Until.NOTHING:
             may_stop = True
 
-    rounds, resolved = end - now, 0
+    rounds, work = end - now, len(board.cursors)
     if movers:
         periods_left = max(rounds // period, 1)
         span = period if periods_left > 1 else min(rounds, WORK_PER_CALL // movers)
-        # Plans that may stop get one period to do so. If none does, none ever will.
+        # Where a plan may stop, one period shows if it does, and how many more it surely lasts.
         repeats = 1 if may_stop else periods_left
         rounds, stopped = 0, False
         while periods_left and not stopped:
-            resolved, stopped = _resolve(board, ledger, words, board.movers[:movers], span, repeats)
-            rounds += resolved * repeats
+            resolved, stopped, safe_rounds = _resolve(
+                board, ledger, words, board.movers[:movers], now + rounds, span, repeats
+            )
+            rounds, work = rounds + resolved * repeats, work + movers * resolved
             periods_left -= repeats
-            repeats = periods_left
+            repeats = max(1, min(periods_left, safe_rounds // span))
 
     _credit_holders(board, ledger, words, rounds)
     book(ledger, rounds, senders)
-    return len(board.cursors) + movers * resolved
+    return work
 
 
 @kernel
@@ -132,10 +127,14 @@ def _common_period(first: int, second: int) -> int:
 
 @kernel
 def _resolve(
-    board: Board, ledger: Ledger, words: Ints, movers: Ints, span: int, repeats: int
-) -> tuple[int, bool]:
-    """Resolve `span` rounds and credit them `repeats` times, unless a plan stops them short."""
-    now, done, stopped = ledger.clock[0].round, 0, False
+    board: Board, ledger: Ledger, words: Ints, movers: Ints, now: int, span: int, repeats: int
+) -> tuple[int, bool, int]:
+    """Resolve `span` rounds and credit them `repeats` times, unless a plan stops them short.
+
+    Also returns how many more such rounds can bring no reward that a plan waits for.
+    """
+    done, stopped, safe_rounds = 0, False, FOREVER
+    trials = trials_per_pull(ledger.rules)
     while done < span and not stopped:
         count = min(span - done, MASK_ROUNDS)
         visits = board.visits[: list_visits(board, words, movers, now + done, count)]
@@ -146,11 +145,22 @@ def _resolve(
                 board.occupancy[visit.arm], visit.rounds
             )
 
+        for visit in visits:
+            if board.cursors[visit.agent].until == Until.REWARD:
+                _try_for_reward(board, visit, trials, repeats)
+
         count, stopped = _stop_plans(board, movers, now + done, count)
         played = ones(count)
         for visit in visits:
-            won = visit.rounds & played & ~board.cursors[visit.agent].collided
-            _credit(board, ledger, visit.agent, visit.arm, count_ones(won) * repeats)
+            cursor = board.cursors[visit.agent]
+            won = visit.rounds & ~cursor.collided
+            _credit(board, ledger, visit.agent, visit.arm, count_ones(won & played) * repeats)
+            if cursor.until == Until.REWARD and won:
+                board.trials_left[visit.agent, visit.arm] += count_ones(won & ~played) * trials
+                left = board.trials_left[visit.agent, visit.arm]
+                safe_rounds = min(safe_rounds, (left - 1) // trials)
+                if won & played & cursor.lucky_rounds:
+                    cursor.lucky_arm = visit.arm
             occupancy = board.occupancy[visit.arm]
             if occupancy.holders == 1:
                 hits = collided(occupancy, played)
@@ -159,9 +169,21 @@ def _resolve(
         for mover in movers:
             cursor = board.cursors[mover]
             _hear(cursor, words, done, cursor.collided & played)
-            cursor.collided = 0
+            cursor.collided = cursor.lucky_rounds = 0
         done += count
-    return done, stopped
+    return done, stopped, safe_rounds
+
+
+@kernel
+def _try_for_reward(board: Board, visit: Any, trials: int, repeats: int) -> None:
+    """Use up the trials of a visit's pulls, and mark the pull that has the success, if one has."""
+    cursor, left = board.cursors[visit.agent], board.trials_left[visit.agent, visit.arm]
+    won = visit.rounds & ~cursor.collided
+    board.trials_left[visit.agent, visit.arm] -= count_ones(won) * trials * repeats
+    if 0 < left <= count_ones(won) * trials:
+        for _ in range((left - 1) // trials):
+            won &= won - 1
+        cursor.lucky_rounds |= won & -won
 
 
 @kernel
@@ -215,13 +237,16 @@ def _stop_plans(board: Board, movers: Ints, first: int, count: int) -> tuple[int
 def _awaited_rounds(cursor: Any) -> int:
     if cursor.until == Until.COLLISION:
         return cursor.collided
-    return ~cursor.collided if cursor.until == Until.ALONE else 0
+    return ~cursor.collided if cursor.until == Until.ALONE else cursor.lucky_rounds
 
 
 @kernel
 def _credit(board: Board, ledger: Ledger, agent: int, arm: int, wins: int) -> None:
     credit(ledger, agent, arm, wins)
-    if board.cursors[agent].earns:
+    cursor = board.cursors[agent]
+    # The pulls before a first reward are known to have paid nothing, unless rewards are constant.
+    known = cursor.until == Until.REWARD and ledger.rules.reward_family != Family.CONSTANT
+    if cursor.earns and not known:
         board.owed[agent, arm] += wins
 
 
@@ -246,6 +271,8 @@ def _hear(cursor: Any, words: Ints, offset: int, hits: int) -> None:
 def _credit_holders(board: Board, ledger: Ledger, words: Ints, rounds: int) -> None:
     for agent in range(len(board.cursors)):
         cursor = board.cursors[agent]
+        if cursor.absent:
+            continue
         if not _is_mover(cursor):
             if not collided(board.occupancy[cursor.arm], EVERY_ROUND):
                 _credit(board, ledger, agent, cursor.arm, rounds)

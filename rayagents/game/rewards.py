@@ -21,6 +21,15 @@ def streams(instance: Instance, run: int, purpose: str) -> Any:
     return generators
 
 
+def renew_stream(generators: Any, agent: int, seed: int) -> None:
+    _replace(generators, agent, np.random.default_rng(seed))
+
+
+@monomorphic
+def _replace(generators: Any, agent: int, rng: np.random.Generator) -> None:
+    generators[agent] = rng
+
+
 @monomorphic
 def _no_streams() -> Any:
     return List.empty_list(STREAM)

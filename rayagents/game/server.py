@@ -5,27 +5,37 @@ from typing import Any
 import numpy as np
 
 from rayagents.game.bits import words_for
-from rayagents.game.cursors import plan_size, start_plan
-from rayagents.game.ledger import Ledger, choose_account, declare, declare_commitment, open_ledger
-from rayagents.game.resolver import Board, advance, empty_board
+from rayagents.game.cursors import CURSOR, first_block_word, plan_size, start_plan
+from rayagents.game.game import Game
+from rayagents.game.ledger import Ledger, choose_account, declare, declare_commitment
+from rayagents.game.resolver import WORK_PER_CALL, Board, empty_board, play_stretch
 from rayagents.game.rewards import streams
-from rayagents.game.rules import reward_sum, rules_of
+from rayagents.game.rules import GameRules, first_reward, reward_sum, trials_to_success
 from rayagents.game.shared_draws import SharedDraws
 from rayagents.jit import kernel, monomorphic
-from rayagents.plan.words import FEEDBACK_WORDS, NOT_LISTENING, Header, Ints, Reply
+from rayagents.plan.words import FEEDBACK_WORDS, FOREVER, NOT_LISTENING, Header, Ints, Reply, Until
 from rayagents.settings.table import Instance
+from rayagents.settings.values import Family
+
+ENTERS = b""
+"""The feedback that asks a new agent for its first plan."""
+
+_NOBODY_THERE = np.zeros(1, CURSOR)
+_NOBODY_THERE[["absent", "period", "plan_end", "block_end"]] = True, 1, FOREVER, FOREVER
 
 
-class ArmServer:
+class ArmServer(Game):
     """One game. Plans and feedback are the bytes of `rayagents.plan`."""
 
     def __init__(self, instance: Instance, run: int, senses_draws: bool = False):
-        self.ledger = open_ledger(rules := rules_of(instance, run, senses_draws))
+        super().__init__(instance, run, senses_draws)
         self.round = 0
         self._board = empty_board(instance.players, instance.arms)
+        self._board.cursors[:] = _NOBODY_THERE
         self._streams = streams(instance, run, "rewards")
-        self._shared = SharedDraws(rules, self._streams) if senses_draws else None
+        self._shared = SharedDraws(self.ledger.rules, self._streams) if senses_draws else None
         self._words = np.empty(0, np.int64)
+        self.first_feedback = self._change_agents([])
 
     @property
     def nbytes(self) -> int:
@@ -51,34 +61,104 @@ class ArmServer:
                 if arms := reply[Reply.SUMS]:
                     reply[FEEDBACK_WORDS:].view(np.float64)[:arms] += self._shared.take(agent)
         data = replies.tobytes()
-        return [(agent, data[first:end]) for agent, first, end in index.tolist()]
+        feedback = [(agent, data[first:end]) for agent, first, end in index.tolist()]
+        if self.round == self.era_end < self.ledger.rules.horizon:
+            return self._change_agents(feedback)
+        return feedback
+
+    def _change_agents(self, feedback: list[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
+        """One who leaves hears nothing more, as at the horizon."""
+        _, leaving, entering = self.begin_era()
+        cursors = self._board.cursors
+        for agent in leaving:
+            cursors[agent], self._board.owed[agent] = _NOBODY_THERE[0], 0
+            if self._shared:
+                self._shared.take(agent)
+        cursors["absent"][entering], cursors["plan_end"][entering] = False, self.round
+        staying = [(agent, heard) for agent, heard in feedback if agent not in leaving]
+        return sorted(staying + [(agent, ENTERS) for agent in entering])
 
 
 @monomorphic
 def _exchange(
     board: Board, ledger: Ledger, words: Ints, incoming: Ints, streams: Any
 ) -> tuple[Ints, Ints, Ints, int, int]:
-    clock = ledger.clock[0]
+    clock, rules = ledger.clock[0], ledger.rules
     if len(incoming):
         used, kept, needed = _survey(board, incoming, clock.round)
         if used + needed > len(words):
             roomier = np.empty(2 * kept + needed, np.int64)
             _compact(board, words, roomier, clock.round)
             words, used = roomier, kept
-        _load(board, ledger, words, used, incoming)
-    advance(board, ledger, words)
+        if _load(board, ledger, words, used, incoming):
+            for agent in range(len(board.cursors)):
+                _prepare_to_wait(board, rules, streams[agent], agent)
+    choose_account(ledger)
+
+    work, a_plan_ended, block_sums = 0, False, words.view(np.float64)
+    while not a_plan_ended and clock.round < clock.era_end and work < WORK_PER_CALL:
+        work += play_stretch(board, ledger, words)
+        for agent in range(len(board.cursors)):
+            cursor = board.cursors[agent]
+            ended = cursor.plan_end == clock.round
+            a_plan_ended |= ended
+            if cursor.block_end == clock.round or (ended and cursor.block_end != FOREVER):
+                total = _sum_block(board, rules, streams[agent], agent)
+                block_sums[first_block_word(cursor, words) + cursor.blocks] = total
+                cursor.blocks += 1
+                cursor.block_end += words[cursor.base + Header.BLOCK.value]
+        if rules.senses_draws:  # see shared_draws.py
+            break
 
     index = np.empty((len(board.cursors), 3), np.int64)
-    ended, size = _index_replies(board, ledger, words, index)
+    count, size = _index_replies(board, ledger, words, index)
     replies = np.empty(size, np.int64)
     sums = replies.view(np.float64)
-    for row in range(ended):
+    for row in range(count):
         agent, start = index[row, 0], index[row, 1] // 8
-        for arm in range(_write_reply(board, words, agent, replies[start:])):
-            pulls = board.owed[agent, arm]
-            total = reward_sum(ledger.rules, streams[agent], arm, pulls) if pulls else 0.0
-            sums[start + FEEDBACK_WORDS + arm], board.owed[agent, arm] = total, 0
-    return words, replies, index[:ended], clock.round, clock.phases
+        arms = _write_reply(board, words, agent, replies[start:])
+        if arms:
+            first = start + FEEDBACK_WORDS
+            _draw_rewards(board, rules, streams[agent], agent, sums[first : first + arms])
+    return words, replies, index[:count], clock.round, clock.phases
+
+
+@kernel
+def _prepare_to_wait(board: Board, rules: GameRules, rng: np.random.Generator, agent: int) -> None:
+    """For a plan that ends at its first reward, draw how far off that is on each arm."""
+    if board.cursors[agent].until == Until.REWARD:
+        for arm in range(len(board.occupancy)):
+            if board.trials_left[agent, arm] <= 0:
+                board.trials_left[agent, arm] = trials_to_success(rules, rng, agent, arm)
+
+
+@kernel
+def _take_owed(
+    board: Board, rules: GameRules, rng: np.random.Generator, agent: int, arm: int
+) -> float:
+    pulls, board.owed[agent, arm] = board.owed[agent, arm], 0
+    return reward_sum(rules, rng, agent, arm, pulls) if pulls else 0.0
+
+
+@kernel
+def _sum_block(board: Board, rules: GameRules, rng: np.random.Generator, agent: int) -> float:
+    total = 0.0
+    for arm in range(len(board.occupancy)):
+        total += _take_owed(board, rules, rng, agent, arm)
+    return total
+
+
+@kernel
+def _draw_rewards(
+    board: Board, rules: GameRules, rng: np.random.Generator, agent: int, sums: Any
+) -> None:
+    for arm in range(len(sums)):
+        sums[arm] = _take_owed(board, rules, rng, agent, arm)
+    cursor = board.cursors[agent]
+    is_lucky = cursor.until == Until.REWARD and cursor.stopped
+    if is_lucky and len(sums) and rules.reward_family != Family.CONSTANT:
+        arm = cursor.lucky_arm
+        sums[arm] += first_reward(rules, rng, agent, arm, -board.trials_left[agent, arm])
 
 
 @kernel
@@ -104,8 +184,9 @@ def _compact(board: Board, old: Ints, new: Ints, now: int) -> None:
 
 
 @kernel
-def _load(board: Board, ledger: Ledger, words: Ints, used: int, plan: Ints) -> None:
-    now = ledger.clock[0].round
+def _load(board: Board, ledger: Ledger, words: Ints, used: int, plan: Ints) -> bool:
+    """Returns whether any of the plans waits for a reward."""
+    now, waits = ledger.clock[0].round, False
     for agent in range(len(board.cursors)):
         cursor = board.cursors[agent]
         if cursor.plan_end > now:
@@ -123,8 +204,15 @@ def _load(board: Board, ledger: Ledger, words: Ints, used: int, plan: Ints) -> N
         )
         view = ledger.views[agent]
         view.phase, view.arms = plan[Header.PHASE.value], plan[Header.ARMS.value]
+        senses = (
+            plan[Header.LISTENED.value]
+            or Until.ALONE.value <= cursor.until <= Until.COLLISION.value
+        )
+        if senses and not ledger.rules.senses_collisions:
+            raise PermissionError("a plan asks for collisions, which cannot be sensed")
+        waits |= cursor.until == Until.REWARD
         plan = plan[cursor.room :]
-    choose_account(ledger)
+    return waits
 
 
 @kernel
@@ -143,13 +231,15 @@ def _index_replies(board: Board, ledger: Ledger, words: Ints, index: Ints) -> tu
 
 @kernel
 def _sums_due(board: Board, words: Ints, cursor: Any) -> int:
+    if cursor.block_end != FOREVER:
+        return cursor.blocks
     deferred = words[cursor.base + Header.DEFERRED.value] and not cursor.stopped
     return len(board.occupancy) if cursor.earns and not deferred else 0
 
 
 @kernel
 def _write_reply(board: Board, words: Ints, agent: int, reply: Ints) -> int:
-    """Write all of an agent's feedback but the reward sums, and say how many of those are due."""
+    """Write all of an agent's feedback but its sums by arm, and say how many of those are due."""
     cursor = board.cursors[agent]
     sums = _sums_due(board, words, cursor)
     listened = words[cursor.base + Header.LISTENED.value]
@@ -160,7 +250,10 @@ def _write_reply(board: Board, words: Ints, agent: int, reply: Ints) -> int:
     _copy(
         words[cursor.base + cursor.room :], reply[FEEDBACK_WORDS + sums :], words_for(cursor.heard)
     )
-    return sums
+    if cursor.block_end == FOREVER:
+        return sums
+    _copy(words[first_block_word(cursor, words) :], reply[FEEDBACK_WORDS:], sums)
+    return 0
 
 
 @kernel

@@ -13,7 +13,7 @@ import numpy as np
 
 from rayagents.game.bits import MASK_ROUNDS
 from rayagents.game.resolver import Board, list_visits
-from rayagents.game.rules import GameRules, collisions_among, reward_sum
+from rayagents.game.rules import ABSENT, GameRules, collisions_among, reward_sum
 from rayagents.jit import monomorphic
 from rayagents.plan import Floats, Ints
 
@@ -28,18 +28,19 @@ class SharedDraws:
         self._rules, self._streams = rules, streams
         self._undrawn: Counter[Crowd] = Counter()
         self._crowds_of: dict[int, set[Crowd]] = defaultdict(set)
-        self._sums = np.zeros((rules.players, len(rules.means)))
+        self._sums = np.zeros((len(rules.agents), len(rules.arm_prices)))
 
     def count(self, board: Board, words: Ints, start: int, end: int) -> None:
         """Take in the stretch that has just been played, looking at one period of it at most."""
         earns = board.cursors["earns"] > 0
         if not earns.any():
             return
+        present = np.flatnonzero(board.cursors["absent"] == 0)
         period = min(math.lcm(*board.cursors["period"].tolist()), end - start)
         step = max(1, PULLS_AT_ONCE // len(earns))
         for first in range(0, period, step):
-            pulls = np.empty((min(step, period - first), len(earns)), np.int64)
-            _list_pulls(board, words, start + first, pulls)
+            pulls = np.full((min(step, period - first), len(earns)), ABSENT)
+            _list_pulls(board, words, present, start + first, pulls)
             lost = collisions_among(pulls) & earns
             for row in np.flatnonzero(lost.any(axis=1)).tolist():
                 rounds = len(range(start + first + row, end, period))
@@ -47,9 +48,9 @@ class SharedDraws:
 
     def _add_round(self, arms: list[int], losers: list[int], rounds: int) -> None:
         on_arm = defaultdict(list)
-        for agent in losers:
-            on_arm[arms[agent]].append(agent)
-        for arm, agents in on_arm.items():
+        for agent in losers:  # with a mean of its own, an agent has a draw of its own
+            on_arm[arms[agent], agent % len(self._rules.pairs)].append(agent)
+        for (arm, _), agents in on_arm.items():
             crowd = arm, tuple(agents)
             self._undrawn[crowd] += rounds
             for agent in agents:
@@ -67,11 +68,10 @@ class SharedDraws:
 
 
 @monomorphic
-def _list_pulls(board: Board, words: Ints, first: int, pulls: Ints) -> None:
-    everyone = np.arange(len(board.cursors))
+def _list_pulls(board: Board, words: Ints, present: Ints, first: int, pulls: Ints) -> None:
     for done in range(0, len(pulls), MASK_ROUNDS):
         count = min(len(pulls) - done, MASK_ROUNDS)
-        for visit in board.visits[: list_visits(board, words, everyone, first + done, count)]:
+        for visit in board.visits[: list_visits(board, words, present, first + done, count)]:
             for offset in range(count):
                 if visit.rounds >> offset & 1:
                     pulls[done + offset, visit.agent] = visit.arm
@@ -79,4 +79,4 @@ def _list_pulls(board: Board, words: Ints, first: int, pulls: Ints) -> None:
 
 @monomorphic
 def _draw(rules: GameRules, streams: Any, agent: int, arm: int, pulls: int) -> float:
-    return reward_sum(rules, streams[agent], arm, pulls)
+    return reward_sum(rules, streams[agent], agent, arm, pulls)

@@ -15,11 +15,14 @@ class Feedback:
     def __init__(self, data: bytes):
         self._data = data
 
-    def spanning(self, rounds: int, collisions: Bits | None) -> "Feedback":
-        """The feedback of a longer plan that ended with this one, and has its reward sums."""
+    def spanning(self, rounds: int, collisions: Bits | None, blocks: list[float]) -> "Feedback":
+        """The feedback of a longer plan that ended with this one, and so has its reward sums,
+        unless it had them by `blocks`."""
         _, sums, _, stopped = _unpack_feedback(self._data)
-        counts = [rounds, sums, NOT_LISTENING if collisions is None else len(collisions), stopped]
         rewards = self._data[8 * FEEDBACK_WORDS : 8 * (FEEDBACK_WORDS + sums)]
+        if blocks:
+            sums, rewards = len(blocks), np.array(blocks).tobytes()
+        counts = [rounds, sums, NOT_LISTENING if collisions is None else len(collisions), stopped]
         packed = b"" if collisions is None else np.packbits(collisions, bitorder="little").tobytes()
         return Feedback(np.array(counts, np.int64).tobytes() + rewards + packed)
 
@@ -30,12 +33,12 @@ class Feedback:
 
     @property
     def stopped(self) -> bool:
-        """Whether the plan met its `until_alone` or `until_collision`, in its last round."""
+        """Whether the plan met what it ran until, in its last round."""
         return bool(_unpack_feedback(self._data)[3])
 
     @property
     def rewards(self) -> Floats:
-        """The sum of the rewards on each arm."""
+        """The sum of the rewards on each arm or, if the plan has a `block`, in each block."""
         if not (sums := _unpack_feedback(self._data)[1]):
             raise ValueError("the plan did not ask for rewards: give it rewards=True")
         return np.frombuffer(self._data, _FLOAT64, sums, 8 * FEEDBACK_WORDS)

@@ -63,6 +63,17 @@ def hop(arms: ArrayLike, rounds: int, *, start: int = 0, listen: bool = False) -
     return Moves(data, rounds, rounds if listen else 0, _highest(pattern))
 
 
+def dwell(arms: ArrayLike, rounds: int, *, sends: bool = False) -> Moves:
+    """Hold each of `arms` in turn, for so many rounds each."""
+    if not (rounds := round_count(rounds)) or not np.size(arms):
+        return Moves()
+    pattern = _pattern(arms)
+    first = np.frombuffer(hold(0, rounds, sends=sends).data, np.int64)
+    segments = np.tile(first, (len(pattern) // 8, 1))
+    segments[:, -1] = np.frombuffer(pattern, np.int64)
+    return Moves(segments.tobytes(), rounds * len(segments), 0, _highest(pattern))
+
+
 def signal(home: int, to: ArrayLike, bits: Bits, *, listen: bool = False) -> Moves:
     """Send `bits` to each arm of `to` in turn: a 1 is a visit there, a 0 is a round at `home`.
 

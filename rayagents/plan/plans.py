@@ -7,9 +7,9 @@ from enum import IntEnum
 from rayagents.plan.moves import Moves, patterns, round_count
 from rayagents.plan.words import FOREVER, HEADER, HEADER_WORDS, Until
 
-MAX_LISTENED = 1 << 32
+MAX_LISTENED, MAX_BLOCKS = 1 << 32, 1 << 26
 NO_COMMITMENT = (-1, 0)
-_NOTHING, _ALONE, _COLLISION = Until
+_NOTHING = Until.NOTHING
 
 
 class Stage(IntEnum):
@@ -36,6 +36,10 @@ class Plan:
     """End the plan after its first round without a collision."""
     until_collision: bool = field(default=False, kw_only=True)
     """End the plan after its first collision: sleep until someone knocks."""
+    until_reward: bool = field(default=False, kw_only=True)
+    """End the plan after its first positive reward."""
+    block: int = field(default=0, kw_only=True)
+    """Have the rewards summed over each block of so many rounds, rather than for each arm."""
 
     # The agent's own view of the game. Only the ledger reads it.
     phase: int = 0
@@ -64,18 +68,38 @@ class Plan:
             raise ValueError("the plan is empty")
         if (listened := min(moves.listened, rounds)) > MAX_LISTENED:
             raise ValueError(f"a plan may ask for at most {MAX_LISTENED:,} collision bits")
-        if self.until_alone and self.until_collision:
-            raise ValueError("a plan may run until it is alone or until a collision, not both")
-        until = _ALONE if self.until_alone else _COLLISION if self.until_collision else _NOTHING
+        until = _NOTHING
+        if self.until_alone or self.until_collision or self.until_reward or self.block:
+            until = self._check_ending(rounds)
         try:
             header = HEADER.pack(
                 HEADER_WORDS + len(moves.data) // 8, rounds, listened, self.stage, self.rewards,
                 until, self.phase, self.rank, self.players, self.arms, self.restart,
-                self.deferred, *self.commitment,
+                self.deferred, *self.commitment, self.block,
             )  # fmt: skip
         except struct.error:
             raise TypeError("a Plan's labels must be whole numbers") from None
         vars(self).update(rounds=rounds, data=header + moves.data)
+
+    def _check_ending(self, rounds: int) -> Until:
+        if self.block and (not self.rewards or self.until_reward or self.deferred):
+            raise ValueError("block needs rewards=True, and cannot go with until_reward")
+        if self.block and rounds > MAX_BLOCKS * round_count(self.block):
+            raise ValueError(f"a plan may ask for the rewards of at most {MAX_BLOCKS:,} blocks")
+        asked = {
+            Until.ALONE: self.until_alone,
+            Until.COLLISION: self.until_collision,
+            Until.REWARD: self.until_reward,
+        }
+        first, *others = [until for until, wanted in asked.items() if wanted] or [_NOTHING]
+        if others:
+            raise ValueError("a plan may have only one of until_alone, _collision and _reward")
+        return first
+
+    @property
+    def senses_collisions(self) -> bool:
+        """Whether its feedback would tell of them, by their bits or by how long it ran."""
+        return bool(self.moves.listened or self.until_alone or self.until_collision)
 
     @property
     def commitment(self) -> tuple[int, int]:
@@ -83,7 +107,7 @@ class Plan:
         if self.part_of:
             return self.part_of
         endless = self.moves.rounds >= FOREVER and self.limit >= FOREVER
-        if endless and not (self.until_alone or self.until_collision):
+        if endless and not (self.until_alone or self.until_collision or self.until_reward):
             after = 0
             for pattern in patterns(self.moves):
                 if pattern.rounds == FOREVER and len(pattern.arms) == 1 and after < FOREVER:
@@ -94,6 +118,6 @@ class Plan:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Plan":
         """Enough of a plan to say what it pulls and how it is labelled."""
-        _, rounds, listened, stage, _, _, *labels, _, _, _ = HEADER.unpack_from(data)
+        _, rounds, listened, stage, _, _, *labels, _, _, _, _ = HEADER.unpack_from(data)
         moves = Moves(data[HEADER.size :], rounds, listened)
         return cls(Stage(stage), moves, False, False, *labels)

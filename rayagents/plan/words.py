@@ -37,6 +37,7 @@ class Header(IntEnum):
     DEFERRED = 11
     FINAL_ARM = 12
     FINAL_AFTER = 13
+    BLOCK = 14
 
 
 class Until(IntEnum):
@@ -45,6 +46,7 @@ class Until(IntEnum):
     NOTHING = 0
     ALONE = 1
     COLLISION = 2
+    REWARD = 3
 
 
 class Segment(IntEnum):
@@ -69,7 +71,7 @@ class Reply(IntEnum):
 
 
 HEADER_WORDS, SEGMENT_WORDS, FEEDBACK_WORDS = len(Header), len(Segment), len(Reply)
-HEADER = struct.Struct("<4q ?7x 6q ?7x 2q")
+HEADER = struct.Struct("<4q ?7x 6q ?7x 3q")
 SEGMENT = struct.Struct("<q ?7x ?7x 4q")
 FEEDBACK = struct.Struct(f"<{FEEDBACK_WORDS}q")
 

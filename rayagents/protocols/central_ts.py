@@ -11,6 +11,9 @@ from rayagents.toolkit.policies import policy
     per_arm={"wins": int, "losses": int},
     memory={"draw": float},
     centralised=True,
+    senses_collisions=False,
+    common_start=False,
+    nobody_leaves=False,
     source="Komiyama, Honda and Nakagawa, ICML 2015",
     bounded_rewards=True,
 )

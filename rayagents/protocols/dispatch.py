@@ -36,6 +36,7 @@ REPORT_STEP = 1.5
 @protocol(
     source="This project",
     bounded_rewards=True,
+    senses_collisions=True,
     commits=False,
     plans=lambda players, arms, horizon: (2 * players + arms / 2) * math.log(horizon + 1),
 )
@@ -76,7 +77,7 @@ class Stay:
 
     @property
     def mean(self) -> float:
-        return self.rewards / self.pulls
+        return self.rewards / max(self.pulls, 1)
 
     def steps_to_report(self) -> int:
         return round((_angle(self.mean) - self.angle) / self._step)
@@ -89,10 +90,11 @@ class Stay:
 
     @property
     def _step(self) -> float:
-        return REPORT_STEP / (2 * math.sqrt(self.pulls))
+        return REPORT_STEP / (2 * math.sqrt(max(self.pulls, 1)))
 
 
 def _follow(stay: Stay, arms: int) -> Steps[None]:
+    """Arms are taken modulo K, for games in which others come and go and garble the orders."""
     arm_bits = (arms - 1).bit_length()
     while True:
         arm = stay.arm
@@ -101,7 +103,7 @@ def _follow(stay: Stay, arms: int) -> Steps[None]:
         stay.rewards += sleep.rewards.item(arm)
 
         if (yield from hear_number(arm, 1)):
-            stay.spare = yield from hear_number(arm, arm_bits)
+            stay.spare = (yield from hear_number(arm, arm_bits)) % arms
         steps = stay.steps_to_report()
         stay.take_report(steps)
         note(
@@ -111,7 +113,7 @@ def _follow(stay: Stay, arms: int) -> Steps[None]:
             steps,
         )
         yield Plan(Stage.COMM, signal(stay.spare, [arm], varying_bits(steps)))
-        stay = stay.sent_to(arm ^ (yield from hear_number(arm, arm_bits)))
+        stay = stay.sent_to((arm ^ (yield from hear_number(arm, arm_bits))) % arms)
         if stay.arm != arm:
             note("moves to arm {}", stay.arm)
 

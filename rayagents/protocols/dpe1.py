@@ -34,6 +34,7 @@ PER_ARM = {
     per_arm=PER_ARM,
     source="Wang, Proutiere, Ariu, Jedra and Russo, AISTATS 2020",
     bounded_rewards=True,
+    senses_collisions=True,
     spare_arm=True,
 )
 def dpe1(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
@@ -71,6 +72,7 @@ def _hear(me: Any, per_arm: Any) -> None:
         me.rank += me.collided and tick < 2 * me.chair + 2
         if me.tick == 2 * count - 2:
             me.mode, me.tick, me.stage = ROTATING, 0, Stage.EXPLOIT.value
+            me.counted = min(me.counted, count)  # more, only if agents are out of step
             for arm in range(me.counted):
                 per_arm[arm].listed, per_arm[arm].in_list = arm, True
     elif me.mode == ROTATING:

@@ -30,7 +30,7 @@ def check_pulls(m: int | None = None, gap: float | None = None) -> None:
         raise ValueError("gap must be between 1e-100 and 1e100")
 
 
-@protocol(source=SOURCE, single_agent=True, check_options=check_pulls)
+@protocol(source=SOURCE, single_agent=True, senses_collisions=False, check_options=check_pulls)
 def etc(arms: int, horizon: int, m: int | None = None, gap: float | None = None) -> Steps[None]:
     """One agent pulls each arm m times, then commits to the best average."""
     alone = Team(rank=0, players=1, arms=np.arange(arms))

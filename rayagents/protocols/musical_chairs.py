@@ -19,7 +19,8 @@ def _check(explore: int) -> None:
 @protocol(
     source="Rosenski, Shamir and Szlak, ICML 2016",
     check_options=_check,
-    busy_rounds=lambda explore: explore,
+    senses_collisions=True,
+    busy_rounds=lambda horizon, explore: (min(explore, horizon),) * 2,
 )
 def musical_chairs(arms: int, rng: np.random.Generator, explore: int = 3000) -> Steps[None]:
     """Pull at random to learn the means and M, then draw among the best M arms until alone.

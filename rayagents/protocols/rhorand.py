@@ -9,7 +9,7 @@ from rayagents.toolkit.policies import uniform_below
 from rayagents.toolkit.top_m import index_policy
 
 
-@index_policy(knows_players=True, senses_draws=True)
+@index_policy(knows_players=True, senses_collisions=True, senses_draws=True)
 def rhorand(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
     """Play the arm whose index has one's own rank; draw a new rank after a collision."""
     learn_and_rank(me, per_arm, rng)

@@ -16,6 +16,7 @@ POOLS = {"allreduce": all_reduce, "pairs": all_pairs}
 @protocol(
     source="This project, from three ideas of SynCD (Zhou, Wang, Yang and Gao, arXiv 2510.06683)",
     bounded_rewards=True,
+    senses_collisions=True,
     check_options=lambda beta, pool: when_radius_shrinks(beta),
     pool_rounds=all_reduce_rounds,
 )

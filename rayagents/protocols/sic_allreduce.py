@@ -9,7 +9,12 @@ from rayagents.toolkit.pools import all_reduce, all_reduce_rounds
 RULES = Rules(all_reduce, all_reduce_rounds)
 
 
-@protocol(source="This project, after SIC-MMAB", bounded_rewards=True, theory=RULES)
+@protocol(
+    source="This project, after SIC-MMAB",
+    bounded_rewards=True,
+    senses_collisions=True,
+    theory=RULES,
+)
 def sic_allreduce(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:
     """Disjoint pairs swap numbers both ways at once, in an all-reduce: cost barely grows with M.
 

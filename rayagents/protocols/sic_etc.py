@@ -14,6 +14,7 @@ from rayagents.toolkit.team import commit, explore, give_up
 @protocol(
     source=f"This project, after {SOURCE}",
     bounded_rewards=True,
+    senses_collisions=True,
     check_options=check_pulls,
     pool_rounds=all_pairs_rounds,
 )

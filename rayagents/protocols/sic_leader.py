@@ -9,7 +9,12 @@ from rayagents.toolkit.pools import leader_rounds, through_leader
 RULES = Rules(through_leader, leader_rounds)
 
 
-@protocol(source="This project, after SIC-MMAB", bounded_rewards=True, theory=RULES)
+@protocol(
+    source="This project, after SIC-MMAB",
+    bounded_rewards=True,
+    senses_collisions=True,
+    theory=RULES,
+)
 def sic_leader(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:
     """The others report to a leader, who sends back two bits an arm: cost grows like M·K.
 

@@ -24,6 +24,7 @@ AUTHORS = replace(
 @protocol(
     source="Boursier and Perchet, NeurIPS 2019, arXiv 1809.08151",
     bounded_rewards=True,
+    senses_collisions=True,
     theory=PAPER,
 )
 def sic_mmab(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:
@@ -38,6 +39,7 @@ def sic_mmab(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:
 @protocol(
     source="Boursier and Perchet's code, GitHub eboursier/sic-mmab at 1af5c88",
     bounded_rewards=True,
+    senses_collisions=True,
     theory=AUTHORS,
 )
 def sic_mmab_authors(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +41,9 @@ class Part:
         """In the current format, whichever it is stored in."""
         with self._damage_named():
             games = with_additions(self._file.read(columns_to_read(columns, self._stored)), columns)
-            return games.select(columns).cast(pa.schema(map(SCHEMA.field, columns), SCHEMA.metadata))
+            return games.select(columns).cast(
+                pa.schema(map(SCHEMA.field, columns), SCHEMA.metadata)
+            )
 
     @contextmanager
     def _damage_named(self) -> Iterator[None]:

@@ -23,7 +23,7 @@ def rows(
     phases = np.frombuffer(b"".join(games["phases"]), PHASE)
     arms = np.concatenate(games["agent_arms"])
     constants: dict[str, Any] = {
-        "assumptions": cell.protocol.assumptions,
+        "assumptions": cell.protocol.assumptions(cell.instance),
         "version": __version__,
     }
     constants |= cell.settings | {"engine": engine, "node": node}

@@ -1,14 +1,8 @@
 """The rows of results: where playing games and studying them meet."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
-
-import numpy as np
 import pyarrow as pa
 
-from rayagents import __version__
-from rayagents.engine.cell import Cell
-from rayagents.game.outcome import PHASE, Outcome
+from rayagents.game.outcome import PHASE
 from rayagents.settings.table import COLUMN_TYPES
 
 FORMAT_KEY, FORMAT = b"rayagents.format", 2
@@ -49,5 +43,3 @@ SCHEMA = pa.schema(
     },
     metadata={FORMAT_KEY: str(FORMAT)},
 )
-
-

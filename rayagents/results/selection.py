@@ -33,7 +33,9 @@ def games_to_study(
                 continue
             parts.append(games := part.read(columns).filter(mask))
         if with_lists:
-            cells |= set(zip(*games.group_by(SETTINGS).aggregate([]).to_pydict().values(), strict=True))
+            cells |= set(
+                zip(*games.group_by(SETTINGS).aggregate([]).to_pydict().values(), strict=True)
+            )
             sampled = max(MIN_SAMPLED, MAX_SAMPLED // len(cells))
             parts = [_thinned(games, sampled) for games in parts]
     return pa.concat_tables(parts) if parts else None

@@ -4,7 +4,7 @@ import pickle
 
 import ray
 
-from rayagents.agents.batch import AgentBatch, AgentConfig, ByGame, FaultReport
+from rayagents.agents.batch import AgentBatch, ByGame, FaultReport
 from rayagents.catalogue.protocol import Protocol
 from rayagents.common import sources
 from rayagents.errors import Failure, ProtocolError
@@ -14,9 +14,11 @@ from rayagents.errors import Failure, ProtocolError
 class AgentActor:
     """One agent of a table. It is handed no other actor, and hears only from the arm server."""
 
-    def start(self, protocol: bytes, config: AgentConfig, source_digest: str) -> Failure | None:
+    def start(
+        self, protocol: bytes, games: int, lockstep: bool, source_digest: str
+    ) -> Failure | None:
         try:
-            self._batch = AgentBatch(load_protocol(protocol, source_digest), config)
+            self._batch = AgentBatch(load_protocol(protocol, source_digest), games, lockstep)
         except Failure as error:
             return error
         return None

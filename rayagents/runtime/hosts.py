@@ -50,18 +50,12 @@ class ActorAgents:
 @ray.remote(num_cpus=0)
 class ArmServerActor:
     def play(self, request: BatchRequest, actors: list[Any]) -> Iterator[Any]:
-        from rayagents.engine.planned import agent_config, load_kernels, play_together
+        from rayagents.engine.planned import load_kernels, play_together
 
         def start(cell: Cell) -> Playing:
             runs, lockstep = request.runs, request.engine == "lockstep"
-            starting = [
-                actor.start.remote(
-                    request.protocol,
-                    agent_config(cell, runs, agent, lockstep),
-                    request.source_digest,
-                )
-                for agent, actor in enumerate(actors)
-            ]
+            told = request.protocol, len(runs), lockstep, request.source_digest
+            starting = [actor.start.remote(*told) for actor in actors]
             load_kernels(cell)  # while the agents' processes start
             for failure in filter(None, ray.get(starting)):
                 raise failure

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 from rayagents.common.numbers import plain_value, real_number, whole_number
 from rayagents.errors import BadInput, unknown
-from rayagents.settings.values import ArmCount, Family, Means, Rewards
+from rayagents.settings.values import ArmCount, Arrivals, Family, Rewards
 
 MAX_ARMS = 4096
 MAX_HORIZON = 10**15
@@ -73,41 +72,6 @@ def read_arms(text: str) -> ArmCount:
     return ArmCount(whole_number(text, "--arms", most=MAX_ARMS))
 
 
-def means_specs(value: Any, _what: str = "") -> list[Any]:
-    """A list of numbers is one spec; any other list holds several."""
-    items = several(value)
-    return (
-        [items] if items and all(isinstance(item, Real) for item in items) else named_specs(items)
-    )
-
-
-def read_means(spec: Any) -> Means:
-    text = ",".join(map(str, several(spec))).strip().lower().strip(BRACKETS)
-    family, _, rest = (part.strip() for part in text.partition(":"))
-    if not re.fullmatch(r"[a-z]+", family) or family in ("nan", "inf"):
-        family, rest = "list", text
-    elif family not in (shapes := {"gap": "gap:D", "linear": "linear:FIRST,LAST", "uniform": ""}):
-        raise unknown("family of means", family, shapes)
-    if re.search(r"\d,\d", rest) and re.search(r"[;\s]\d+,\d", rest) and "." not in rest:
-        raise BadInput(f"Write --means {text!r} with points for decimals.")
-    items = [item for item in re.split(SEPARATOR, rest.strip(BRACKETS)) if item.strip()]
-    numbers = tuple(real_number(item, "Each number in --means") for item in items)
-
-    if len(numbers) != {"gap": 1, "linear": 2, "uniform": 0}.get(family, len(numbers) or 1):
-        raise BadInput(
-            f"Cannot read --means {text!r}. Write gap:D, linear:FIRST,LAST, uniform, "
-            "or a list such as 0.9,0.5,0.1, with points for decimals. "
-            "To sweep several, repeat --means."
-        )
-    if len(numbers) > MAX_ARMS:
-        raise BadInput(f"--means lists {len(numbers):,} arms, and the limit is {MAX_ARMS:,}.")
-    if family == "gap" and numbers[0] < 0:
-        raise BadInput(f"The gap in --means {text} cannot be negative.")
-    if any(abs(number) > MAX_SCALE for number in numbers):
-        raise BadInput(f"The numbers in --means must be at most {MAX_SCALE:g} in size.")
-    return Means(family, numbers)
-
-
 def read_rewards(spec: Any) -> Rewards:
     name, colon, text = str(spec).partition(":")
     family = Family[choice(name, "kind of rewards", [f.name.lower() for f in Family]).upper()]
@@ -120,6 +84,33 @@ def read_rewards(spec: Any) -> Rewards:
     if colon:
         raise BadInput(f"{family.name.lower()} rewards take no parameter, but got {text!r}.")
     return Rewards(family)
+
+
+def read_arrivals(spec: Any) -> Arrivals:
+    name, colon, rest = str(spec).partition(":")
+    kind = choice(name, "kind of arrivals", ("together", "at", "poisson"))
+    items = comma_list(re.sub(r"\s*[-–]\s*", "-", rest), "--arrivals")
+    if kind == "at" and 0 < len(items) <= MAX_ARMS:
+        return Arrivals(kind, tuple(map(_read_stay, items)))
+    if kind == "poisson" and len(items) == 2:
+        gap, stay = (real_number(item, "Each number in poisson:GAP,STAY") for item in items)
+        if not (1 <= gap <= MAX_HORIZON and 1 <= stay <= MAX_SCALE):
+            raise BadInput(f"GAP and STAY in {spec} are in rounds, so must be at least 1.")
+        return Arrivals(kind, mean_gap=gap, mean_stay=stay)
+    if kind == "together" and not colon:
+        return Arrivals(kind)
+    raise BadInput(
+        f"Cannot read --arrivals {str(spec)[:80]!r}. Write together, poisson:GAP,STAY, or for each "
+        "agent an entry or entry-exit, as in at:0,1000,5000-20000."
+    )
+
+
+def _read_stay(text: str) -> tuple[int, int | None]:
+    first, dash, last = text.partition("-")
+    entry = whole_number(first or text, "An entry in --arrivals", 0, MAX_HORIZON)
+    if not dash:
+        return entry, None
+    return entry, whole_number(last, f"The exit after entry {entry}", entry + 1, MAX_HORIZON)
 
 
 def read_address(value: Any) -> str:

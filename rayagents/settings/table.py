@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from rayagents.common.files import read_path
 from rayagents.common.numbers import whole_number
 from rayagents.settings import specs
+from rayagents.settings.means import means_specs, read_means
 from rayagents.settings.specs import choice
-from rayagents.settings.values import Means, Rewards
+from rayagents.settings.values import Arrivals, Means, Rewards
 
 ENGINES = ("auto", "actors", "lockstep", "packed")
 MAX_GAMES = 10_000_000
@@ -74,10 +75,11 @@ class Instance:
     )
     means: Means = setting(
         "SPEC",
-        "gap:D, linear:FIRST,LAST, uniform, or a list such as 0.9,0.5,0.1.",
+        "gap:D, linear:FIRST,LAST, uniform, uniform:LOW,HIGH, a list such as 0.9,0.5,0.1, "
+        "matrix:ROW/ROW with a row for each agent, matrix:uniform, or file:PATH.",
         "gap:0.1",
-        specs.read_means,
-        split=specs.means_specs,
+        read_means,
+        split=means_specs,
         always_named=True,
     )
     order: str = setting(
@@ -96,15 +98,17 @@ class Instance:
     seed: int = setting("N", "The root seed.", "0", partial(whole_number, what="--seed", least=0))
     sensing: str = setting(
         "KIND",
-        "What an agent senses besides its reward: collisions.",
+        "What an agent senses besides its reward: collisions, or none.",
         "collisions",
-        partial(choice, what="sensing", choices=("collisions",)),
+        partial(choice, what="sensing", choices=("collisions", "none")),
     )
-    arrivals: str = setting(
+    arrivals: Arrivals = setting(
         "SPEC",
-        "When the agents come and go: together.",
+        "together; at:0,1000,5000-20000, an entry or entry-exit for each agent; or "
+        "poisson:GAP,STAY, the mean rounds between arrivals and of a stay.",
         "together",
-        partial(choice, what="arrivals", choices=("together",)),
+        specs.read_arrivals,
+        split=specs.named_specs,
     )
 
 

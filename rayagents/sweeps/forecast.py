@@ -29,6 +29,7 @@ COPIES = 4
 def forecast(cell: Cell) -> Forecast:
     instance = cell.instance
     state_bytes = 16_000 + instance.players * (6_000 + 100 * instance.arms)
+    state_bytes += 2 * len(str(instance.means))  # each row spells them out
     return (_planned if cell.protocol.runner.plans_ahead else _reactive)(cell, state_bytes)
 
 
@@ -48,6 +49,8 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
     rules = protocol.traits.theory
     pool_rounds = rules.pool_rounds if rules else protocol.traits.pool_rounds
     phases, talk, width = 1, 0, max(2, (horizon // arms // players).bit_length() * 2 // 3)
+    if instance.means.family == "matrix":
+        rules = None
     if rules and (expected := noise_free_phases(rules, arm_means(instance, 0), players, horizon)):
         phases, talk = len(expected), sum(phase.comm_rounds for phase in expected)
         width = expected[-1].phase + 2  # noise can add a phase
@@ -58,8 +61,12 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
     plans = players * exchanges
     if protocol.traits.plans:  # its agents do not plan in step
         plans = exchanges = math.ceil(restarts * protocol.traits.plans(players, arms, horizon))
+    if instance.arrivals.kind != "together":  # each agent starts in its own time
+        gap, stay = instance.arrivals.mean_gap, instance.arrivals.mean_stay
+        turnover = 1 + min(horizon / (gap * players), horizon / stay) if gap else 1
+        plans = exchanges = math.ceil(plans * turnover)
     pulls = restarts * ((talk or min(longest, horizon)) + (20 + 4 * phases) * players * arms)
-    choices = players * protocol.busy_rounds(horizon)
+    choices = players * protocol.busy_rounds(horizon)[1]
     seconds = plans * SECONDS_PER_PLAN + pulls * SECONDS_PER_PULL
     bits = longest + 4 * players * arms * width
     segment_bytes = 200 * longest // (arms * width)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from rayagents.catalogue.lookup import find_protocol
@@ -14,10 +14,11 @@ from rayagents.common.formatting import size_in_words
 from rayagents.common.resources import available_memory
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput
+from rayagents.settings.labels import setting_value
 from rayagents.settings.reading import default, flag
 from rayagents.settings.specs import MAX_ARMS
 from rayagents.settings.table import KINDS, MAX_GAMES, Instance, Settings
-from rayagents.settings.values import ArmCount, Family, Means
+from rayagents.settings.values import ArmCount, Arrivals, Family, Means
 from rayagents.sweeps.forecast import MAX_GAME_BYTES, forecast
 
 MAX_CELLS = 100_000
@@ -36,6 +37,7 @@ def make_grid(settings: Settings, on_this_machine: bool = True) -> Grid:
     found = map(find_protocol, settings.protocol)
     protocols = list({(str(protocol), protocol.version): protocol for protocol in found}.values())
     _check_means(settings)
+    _check_teams(settings)
     _check_size(settings, protocols)
     memory = min(available_memory(), MAX_GAME_BYTES) if on_this_machine else MAX_GAME_BYTES
     cells, objections = [], Counter[str]()
@@ -59,9 +61,10 @@ def only_cell(settings: Settings) -> Cell:
                 f"One game takes one value of {flag(name)}; to play several, use a sweep."
             )
     protocol = find_protocol(settings.protocol[0])
-    if "players" not in settings.grid and not protocol.traits.single_agent:
+    (means,), (arrivals,) = _values(settings, "means"), _values(settings, "arrivals")
+    if len(_players(settings, protocol, means, arrivals)) > 1:
         raise BadInput("Say how many agents play: give players (-M).")
-    if "arms" not in settings.grid and _values(settings, "means")[0].family != "list":
+    if "arms" not in settings.grid and not means.arms:
         raise BadInput("Say how many arms there are: give arms (-K), or a list of means.")
     return make_grid(replace(settings, protocol=(protocol,))).cells[0]
 
@@ -74,7 +77,7 @@ def _candidates(settings: Settings, protocols: Sequence[Protocol]) -> Iterator[C
     names = [*KINDS, "horizon"]
     for protocol, *values in product(protocols, *(_values(settings, name) for name in names)):
         game = dict(zip(names, values, strict=True))
-        for players in _players(settings, protocol):
+        for players in _players(settings, protocol, game["means"], game["arrivals"]):
             counts = (count.given(players) for count in _arms(settings, game["means"]))
             for arms in dict.fromkeys(counts):
                 if arms > MAX_ARMS:
@@ -82,32 +85,52 @@ def _candidates(settings: Settings, protocols: Sequence[Protocol]) -> Iterator[C
                 yield Cell(protocol, Instance(players=players, arms=arms, **game))
 
 
-def _players(settings: Settings, protocol: Protocol) -> tuple[int, ...]:
+def _players(
+    settings: Settings, protocol: Protocol, means: Means, arrivals: Arrivals
+) -> tuple[int, ...]:
+    if fixed := means.players or arrivals.players:
+        return (fixed,)
     alone = protocol.traits.single_agent and "players" not in settings.grid
     return (1,) if alone else _values(settings, "players")
 
 
 def _arms(settings: Settings, means: Means) -> tuple[ArmCount, ...]:
-    return (ArmCount(len(means.numbers)),) if means.family == "list" else _values(settings, "arms")
+    return (ArmCount(means.arms),) if means.arms else _values(settings, "arms")
+
+
+def _check_teams(settings: Settings) -> None:
+    for name in ("means", "arrivals"):
+        fixed = {value.players for value in _values(settings, name)}
+        for players in settings.grid.get("players", ()):
+            if None not in fixed and players not in fixed:
+                raise BadInput(
+                    f"--players is {players}, but {flag(name)} is for {min(fixed)} agents."
+                )
 
 
 def _check_means(settings: Settings) -> None:
     all_means = _values(settings, "means")
     for means, rewards in product(all_means, _values(settings, "rewards")):
         if not means.bounded and rewards.family in (Family.BERNOULLI, Family.BINOMIAL):
-            raise BadInput(f"--means {means} puts a mean outside [0, 1], where {rewards} has none.")
-    if all(means.family == "list" for means in all_means):
-        listed = {len(means.numbers) for means in all_means}
+            raise BadInput(
+                f"--means {setting_value('means', means)} puts a mean outside [0, 1], where "
+                f"{rewards} has none."
+            )
+    if all(means.arms for means in all_means):
+        listed = {means.arms for means in all_means}
         for count in settings.grid.get("arms", ()):
             if not count.per_player and count.number not in listed:
                 raise BadInput(f"--arms is {count}, but --means lists {min(listed)} arms.")
 
 
 def _check_size(settings: Settings, protocols: Sequence[Protocol]) -> None:
-    teams = sum(len(_players(settings, protocol)) for protocol in protocols)
-    arms = sum(len(_arms(settings, means)) for means in _values(settings, "means"))
-    others = [len(_values(settings, name)) for name in (*KINDS, "horizon") if name != "means"]
-    cells = math.prod([teams, arms, *others])
+    kinds = product(protocols, _values(settings, "means"), _values(settings, "arrivals"))
+    sizes = sum(
+        len(_players(settings, protocol, means, arrivals)) * len(_arms(settings, means))
+        for protocol, means, arrivals in islice(kinds, MAX_CELLS + 1)
+    )
+    others = [name for name in (*KINDS, "horizon") if name not in ("means", "arrivals")]
+    cells = sizes * math.prod(len(_values(settings, name)) for name in others)
     if cells > MAX_CELLS:
         raise BadInput(f"The grid has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
     if (games := cells * settings.runs) > MAX_GAMES:

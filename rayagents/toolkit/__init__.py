@@ -3,7 +3,7 @@
 docs/writing-a-protocol.md has a tutorial, and a table of all these names.
 """
 
-from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, hold, hop, signal
+from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, dwell, hold, hop, signal
 from rayagents.toolkit.definition import Steps, protocol
 from rayagents.toolkit.elimination import (
     ACCEPT,
@@ -23,7 +23,16 @@ from rayagents.toolkit.initialisation import (
     seek_free_arm,
     take_chair,
 )
-from rayagents.toolkit.messages import announce, broadcast_in_turn, decode, encode, gather, swap
+from rayagents.toolkit.matching import form_team, heaviest_matching
+from rayagents.toolkit.messages import (
+    announce,
+    broadcast_in_turn,
+    decode,
+    encode,
+    gather,
+    scatter,
+    swap,
+)
 from rayagents.toolkit.metrics import record
 from rayagents.toolkit.policies import policy, uniform_below
 from rayagents.toolkit.pools import all_pairs, all_reduce, through_leader, tournament
@@ -44,11 +53,11 @@ from rayagents.toolkit.varying import (
 __all__ = [
     "ACCEPT", "FOREVER", "REJECT", "UNDECIDED", "Changes", "Differences", "Feedback", "Moves",
     "Plan", "Rules", "RunningSums", "Stage", "Steps", "Tally", "Team", "agree_on_width",
-    "all_pairs", "all_reduce",
-    "announce", "broadcast_in_turn", "chair_rounds", "commit", "decide",
-    "decode", "doubling_phases", "eliminate", "encode", "estimate_m", "explore", "gather",
-    "give_up", "hear_number", "hear_varying", "highest_ranks_leave", "hold", "hop", "initialise",
-    "lowest_ranks_leave", "musical_chairs", "note", "number_bits", "policy", "protocol", "quantize",
-    "record", "rotate", "seek_free_arm", "signal", "signed", "swap", "take_chair", "through_leader",
-    "tournament", "uniform_below", "unsigned", "varying_bits", "when_radius_shrinks",
+    "all_pairs", "all_reduce", "announce", "broadcast_in_turn", "chair_rounds", "commit", "decide",
+    "decode", "doubling_phases", "dwell", "eliminate", "encode", "estimate_m", "explore",
+    "form_team", "gather", "give_up", "hear_number", "hear_varying", "heaviest_matching",
+    "highest_ranks_leave", "hold", "hop", "initialise", "lowest_ranks_leave", "musical_chairs",
+    "note", "number_bits", "policy", "protocol", "quantize", "record", "rotate", "scatter",
+    "seek_free_arm", "signal", "signed", "swap", "take_chair", "through_leader", "tournament",
+    "uniform_below", "unsigned", "varying_bits", "when_radius_shrinks",
 ]  # fmt: skip

@@ -29,6 +29,18 @@ class Traits:
     single_agent: bool = False
     spare_arm: bool = False
     """It needs M < K."""
+    senses_collisions: bool | None = None
+    """It needs to, or says that it does not. Unsaid, it is at fault if it asks for what it
+    lacks."""
+    shared_clock: bool | Callable[..., bool] = False
+    """Its agents are told the round of their `entry`. It may depend on the options, as keywords."""
+    equal_means: bool = True
+    """It takes every agent to have the same means. As with the next two, it may be played where
+    that is false, and its rows then say so."""
+    common_start: bool = True
+    nobody_leaves: bool = True
+    also_assumes: str = ""
+    """Anything else that its rows should say."""
     senses_draws: bool = False
     """Its agents see an arm's draw even when they collide."""
     centralised: bool = False
@@ -45,8 +57,9 @@ class Traits:
     """For any other, its longest exchange by players, arms and width, to foresee its memory."""
     plans: Callable[[int, int, int], float] | None = None
     """If its agents do not plan in step, about how many plans a game has, by M, K and T."""
-    busy_rounds: Callable[..., int] | None = None
-    """Given the options as keywords, how many of its first rounds it chooses one by one."""
+    busy_rounds: Callable[..., tuple[int, int]] | None = None
+    """If it chooses many pulls one by one: by the horizon and the options as keywords, the round
+    up to which it does, and how many they are."""
 
 
 def protocol(**traits: Any) -> Callable[[Function], Function]:

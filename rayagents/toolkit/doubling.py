@@ -1,8 +1,7 @@
 """The doubling trick: play a protocol that needs the horizon, without knowing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import count
 
 from rayagents.toolkit.definition import Steps
 from rayagents.toolkit.story import note
@@ -13,10 +12,14 @@ SCHEDULES: dict[str, Callable[[int], int]] = {
 }
 
 
-def restarting(start: Callable[[int], Steps[None]], schedule: str) -> Steps[None]:
-    """Play `start(horizon)` for `horizon` rounds, from nothing, for each horizon in turn."""
-    for restart in count():
-        left = SCHEDULES[schedule](restart)
+def restarting(
+    start: Callable[[int], Steps[None]], horizons: Iterable[int], first: int = 0
+) -> Steps[None]:
+    """Play `start(horizon)` for `horizon` rounds, from nothing, for each horizon in turn.
+
+    `first` is the number by which the ledger knows the first of them.
+    """
+    for restart, left in enumerate(horizons, first):
         note("starts afresh, for a horizon of {}", left)
         script = start(left)
         plan = next(script)

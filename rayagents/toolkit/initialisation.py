@@ -33,13 +33,13 @@ def musical_chairs(arms: int, rounds: int, rng: np.random.Generator) -> Steps[in
     return chair
 
 
-def take_chair(arms: int, rng: np.random.Generator) -> Steps[int]:
+def take_chair(arms: int, rng: np.random.Generator, spell: int | None = None) -> Steps[int]:
     """Seat every agent on an arm of its own, without fail, and end in the same round for all.
 
     After each spell of musical chairs the unseated sweep the arms while the seated stay, so that
-    everyone learns whether another is needed.
+    everyone learns whether another is needed. The spells grow, unless `spell` gives their rounds.
     """
-    everywhere, rounds, chair, seated = np.arange(arms), 2 * arms.bit_length(), 0, False
+    everywhere, rounds, chair, seated = np.arange(arms), spell or 2 * arms.bit_length(), 0, False
     while True:
         spent = 0
         if not seated:
@@ -51,7 +51,7 @@ def take_chair(arms: int, rng: np.random.Generator) -> Steps[int]:
                 return chair
         else:
             yield Plan(Stage.INIT, hop(everywhere, arms))
-        rounds = max(2 * rounds, arms)
+        rounds = spell or max(2 * rounds, arms)
 
 
 def seek_free_arm(

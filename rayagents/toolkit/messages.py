@@ -78,6 +78,16 @@ def announce(team: Team, numbers: Ints | None, count: int, width: int) -> Steps[
     return _received(_others(1, 2), feedback, width)[0]
 
 
+def scatter(team: Team, rows: Ints | None, count: int, width: int) -> Steps[Ints | None]:
+    """As `announce`, but rank 0 has a row of its own for each of the others. It gets None."""
+    if rows is None:
+        return (yield from announce(team, None, count, width))
+    if team.players > 1:
+        speak = signal(team.home, team.arms[1 : team.players], encode(rows, width))
+        yield team.plan(Stage.COMM, speak)
+    return None
+
+
 def swap(team: Team, partners: Ints, numbers: Ints, width: int) -> Steps[Ints]:
     """Trade `numbers[i]` for the numbers of rank `partners[i]`, both ways at once, for each i.
 

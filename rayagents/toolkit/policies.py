@@ -21,12 +21,14 @@ TOLD = {
     "arm": int,  # the last arm pulled; -1 at first
     "collided": bool,
     "reward": float,  # 0 on a collision, unless the policy senses draws
-    "horizon": int,
+    "horizon": int,  # what was left of T when it entered
 }
-"""The fields of `me` that the engine fills in. A policy that knows M has `players` too."""
+"""The fields of `me` that the engine fills in. A policy that knows M has `players` too, and one on
+the shared clock has `entry`."""
 
-LABELS = {"stage": int, "sending": bool, "rank": int, "counted": int}
-"""The fields of `me` that a step may set for the ledger. `counted` is its own view of M."""
+LABELS = {"stage": int, "sending": bool, "rank": int, "counted": int, "for_good": bool}
+"""The fields of `me` that a step may set for the ledger. `counted` is its own view of M, and
+`for_good` commits it to the arm that it returns, after which it is not called again."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class PolicyState:
     options: Mapping[str, float | tuple[str, ...]]
     """Each is a default, or choices with the default first. `me` holds a choice's position."""
     knows_players: bool
+    shared_clock: bool
 
     @cached_property
     def dtypes(self) -> tuple[np.dtype[Any], np.dtype[Any]]:
@@ -46,23 +49,23 @@ class PolicyState:
             for name, default in self.options.items()
         }
         told = TOLD | ({"players": int} if self.knows_players else {})
+        told |= {"entry": int} if self.shared_clock else {}
         me = [*told.items(), *LABELS.items(), *options.items(), *self.memory.items()]
         per_arm = self.per_arm or {"unused": bool}
         return np.dtype(me, align=True), np.dtype(list(per_arm.items()), align=True)
 
     def fresh(
-        self, agents: int, options: Mapping[str, Any], arms: int, horizon: int, players: int = 0
+        self, options: Mapping[str, Any], arms: int, **told: int
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The starting state of so many agents, a row each."""
-        me = np.zeros(agents, self.dtypes[0])
+        """The starting state of an agent, as arrays of one row."""
+        me = np.zeros(1, self.dtypes[0])
         me["arm"], me["rank"], me["stage"] = -1, -1, Stage.EXPLORE
-        me["horizon"] = horizon
-        if self.knows_players:
-            me["players"] = players
+        for name, number in told.items():
+            me[name] = number
         for name, default in self.options.items():
             value = options[name]
             me[name] = default.index(value) if isinstance(default, tuple) else value
-        return me, np.zeros((agents, arms), self.dtypes[1])
+        return me, np.zeros((1, arms), self.dtypes[1])
 
 
 def policy(
@@ -76,9 +79,15 @@ def policy(
     """Declare a step function's `PolicyState` and its `Traits`."""
 
     def declare(step: Function) -> Function:
-        state = PolicyState(memory or {}, per_arm or {}, options or {}, knows_players)
+        state = PolicyState(
+            memory or {},
+            per_arm or {},
+            options or {},
+            knows_players,
+            bool(traits.get("shared_clock")),
+        )
         step.state = state  # type: ignore[attr-defined]
-        return protocol(commits=False, **traits)(step)
+        return protocol(**{"commits": False, **traits})(step)
 
     return declare
 

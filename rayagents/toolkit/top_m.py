@@ -27,6 +27,7 @@ top_m_policy = partial(
     index_policy,
     options={"index": INDICES, "rules": ("paper", "smpybandits")},
     knows_players=True,
+    senses_collisions=True,
     senses_draws=True,
 )
 

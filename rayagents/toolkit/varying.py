@@ -10,6 +10,9 @@ from rayagents.toolkit.messages import swap
 from rayagents.toolkit.pools import tournament
 from rayagents.toolkit.team import Team
 
+MAX_DIGITS = 64
+"""More, only if nobody was sending."""
+
 Numbers = TypeVar("Numbers", int, Ints)
 
 
@@ -47,7 +50,8 @@ def varying_bits(number: int) -> Bits:
 
 def hear_varying(arm: int) -> Steps[int]:
     """Sit on an arm, and read the number that someone sends there as `varying_bits`."""
-    digits = (yield Plan(Stage.COMM, hold(arm), until_collision=True)).rounds - 1
+    zeros = (yield Plan(Stage.COMM, hold(arm), until_collision=True)).rounds - 1
+    digits = min(zeros, MAX_DIGITS)
     return signed((1 << digits) + (yield from hear_number(arm, digits)) - 1)
 
 

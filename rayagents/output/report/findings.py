@@ -13,6 +13,11 @@ from rayagents.settings.labels import describe
 from rayagents.settings.table import LETTERS
 
 MAX_LAWS = 4
+MEANINGS = {
+    "senses draws": "sees an arm's draw even when it collides",
+    "centralised": "is told its arm by one mind that sees everything",
+    "shared clock": "knows the round at which it entered",
+}
 
 
 def findings(study: Study) -> list[str]:
@@ -126,7 +131,5 @@ def _assumptions(study: Study) -> Iterator[str]:
         if assumptions := cell["assumptions"][0]:
             helped.setdefault(assumptions, {})[cell.settings["protocol"]] = None
     for assumptions, protocols in helped.items():
-        meaning = assumptions.replace("senses draws", "sees an arm's draw even when it collides")
-        meaning = meaning.replace("centralised", "is told its arm by one mind that sees everything")
-        meaning = meaning.replace(", ", " and ")
-        yield f"Unlike SIC-MMAB, an agent of {', '.join(protocols)} {meaning}."
+        meaning = " and ".join(MEANINGS.get(word, word) for word in assumptions.split(", "))
+        yield f"An agent of {', '.join(protocols)} {meaning}."

@@ -81,7 +81,7 @@ def trace(
     from rayagents.output.trace.replay import Replay, Turn
 
     title, plans_ahead = f"{cell}, run {run}", cell.protocol.runner.plans_ahead
-    say("\n".join([title, *narration.opening(arm_means(cell.instance, run).tolist()), ""]))
+    say("\n".join([title, *narration.opening(arm_means(cell.instance, run)), ""]))
     narrator = narration.Narrator(cell.instance.players, in_full, tell_plans=plans_ahead)
 
     def tell(turn: Turn) -> None:

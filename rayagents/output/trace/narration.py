@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from rayagents.common.formatting import number, plural
 from rayagents.output.trace.replay import Timeline, Turn
-from rayagents.plan import Bits, Plan, Stage
+from rayagents.plan import Bits, Floats, Plan, Stage
 from rayagents.results.schema import STAGES
 from rayagents.toolkit.messages import encode
 from rayagents.toolkit.story import Message
@@ -13,8 +15,10 @@ from rayagents.toolkit.story import Message
 MAX_NUMBERS = 10
 
 
-def opening(means: Sequence[float]) -> Iterator[str]:
-    yield "Arm means: " + "  ".join(f"{arm}: {mean:.6g}" for arm, mean in enumerate(means))
+def opening(means: Floats) -> Iterator[str]:
+    for agent, row in enumerate(np.atleast_2d(means).tolist()):
+        whose = f"Means of agent {agent}" if means.ndim > 1 else "Arm means"
+        yield f"{whose}: " + "  ".join(f"{arm}: {mean:.6g}" for arm, mean in enumerate(row))
     yield "Agents, arms, ranks and rounds count from 0. Bits go least significant first."
 
 

@@ -1,5 +1,6 @@
 """Playing a game while listening in on its agents."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -9,7 +10,9 @@ import numpy as np
 
 from rayagents.engine.cell import Cell
 from rayagents.engine.match import finish, play_here
+from rayagents.game.arrivals import changes
 from rayagents.game.outcome import Outcome
+from rayagents.game.rules import ABSENT
 from rayagents.plan import Ints, Plan, Stage, patterns
 from rayagents.toolkit.story import Message
 
@@ -32,7 +35,7 @@ class Turn:
 class Timeline(NamedTuple):
     first: int
     pulls: Ints
-    """By round and agent."""
+    """By round and agent; `ABSENT` where it is not there."""
     stages: Ints
 
     def stretches(self) -> Iterator[tuple[Stage, int, int]]:
@@ -53,12 +56,15 @@ class Replay:
         """The agent, start and end of each plan that falls in the window."""
         self._running: dict[int, tuple[int, Plan]] = {}
         self._agent_of_rank: dict[int, int] = {}
-        self._turn = Turn(0)
+        self._turn = Turn(-1)
+        self._changes = changes(cell.instance, run)
+        self._untold = deque(self._changes if cell.instance.arrivals.kind != "together" else ())
 
     def play(self, tell: Callable[[Turn], None]) -> tuple[Outcome, Timeline]:
         self._tell, horizon = tell, self._cell.instance.horizon
         try:
             (outcome,) = finish(play_here(self._cell, [self._run], observer=self)).outcomes
+            self._turn_at(horizon)
         finally:  # a protocol's last notes say most about its fault
             tell(self._turn)
         for agent in self._running:
@@ -86,9 +92,13 @@ class Replay:
             self.window, self._may_move = range(now, now + DEFAULT_ROUNDS), False
 
     def _turn_at(self, now: int) -> Turn:
-        if now != self._turn.round:
+        while now != self._turn.round:
             self._tell(self._turn)
             self._turn = Turn(now)
+            if self._untold and self._untold[0].round <= now:
+                at, leaving, entering = self._untold.popleft()
+                notes = [(n, "leaves") for n in leaving] + [(n, "arrives") for n in entering]
+                self._turn = Turn(at, notes)
         return self._turn
 
     def _keep(self, agent: int, now: int) -> None:
@@ -100,9 +110,11 @@ class Replay:
     def _timeline(self) -> Timeline:
         first, instance = self.window.start, self._cell.instance
         last = min(self.window.stop, instance.horizon)
-        pulls = np.zeros((last - first, instance.players), np.int64)
+        pulls = np.full((last - first, instance.players), ABSENT)
         stages = np.zeros(last - first, np.int64)
         for agent, start, end, plan in self._kept:
+            exits = (at for at, leaving, _ in self._changes if at > start and agent in leaving)
+            end = min(end, next(exits, end))
             for pattern in patterns(plan.moves):
                 if (low := max(start, first)) < (high := min(start + pattern.rounds, end, last)):
                     rounds = np.arange(low, high)

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rayagents.errors import BadInput
 from rayagents.figures import style
-from rayagents.game.rules import collisions_among
+from rayagents.game.rules import ABSENT, collisions_among
 from rayagents.output.trace.replay import Timeline
 
 MAX_NAMED_AGENTS = 12
@@ -24,14 +24,15 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
     """A line for each agent, a box for each collision, and a band of colour for the stage."""
     first, pulls, _ = timeline
     rounds, players = np.arange(len(pulls)), pulls.shape[1]
+    drawn = np.where(pulls == ABSENT, np.nan, pulls)
     entries: style.Entries = []
     for agent in range(players):
         lane = (agent - (players - 1) / 2) * 0.5 / players
         look: dict[str, Any] = style.look(agent) | {"markersize": min(6, 350 / len(pulls))}
         ax.plot(
-            rounds, pulls[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
+            rounds, drawn[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
         )
-        ax.plot(rounds, pulls[:, agent] + lane, linewidth=0, **look)
+        ax.plot(rounds, drawn[:, agent] + lane, linewidth=0, **look)
         if players <= MAX_NAMED_AGENTS:
             entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
     when, who = np.nonzero(collisions_among(pulls))
@@ -51,7 +52,10 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
         painted[style.STAGE_NAMES[name]] = tint
     entries += [(Patch(color=tint, linewidth=0), name) for name, tint in painted.items()]
 
-    low, high = int(pulls.min()), int(pulls.max())
+    low, high = (
+        int(pulls.min(where=pulls != ABSENT, initial=max(pulls.max(), 0))),
+        max(int(pulls.max()), 0),
+    )
     ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     ax.yaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))

@@ -113,6 +113,10 @@ def test_a_file_of_means_is_read_however_it_was_saved_and_stored_as_numbers(name
         ("0.9,,0.5\n0.1,0.2,0.3\n", "line 1: '' is not a finite number"),
         ("0.9,0.5,0.1\n0.1,0.2\n", "line 2 has 2 means, not 3"),
         ("nan\n0.9\n0.5\n", "line 1: 'nan' is not a finite number"),
+        ("#DIV/0!,0.5\n0.1,0.2\n", "line 1: '#DIV/0!' is not a finite number"),
+        ("mean\nn/a\n0.5\n0.1\n", "line 2: 'n/a' is not a finite number"),
+        ("0.9\n\n0.5\n0.1\n", "an empty line among its means"),
+        ("Ann,0.1,0.2,0.3\nBo,0.2,0.1,0.3\nTotal,0.3,0.3,0.6\n", "looks like a total"),
         ("", "no numbers"),
     ],
 )

@@ -48,6 +48,7 @@ BAD = {
     "--protocol dpe1 -M 3 -K 3": "more arms than players",
     "--protocol mctopm:index=kl-ucb": "Did you mean 'klucb'",
     "--protocol mctopm:anytime=geometric": "planning protocols that need the horizon",
+    "--protocol etc:m=[]": "from 1 to 10,000 variants",
     "--protocol nowhere.py:mine": "no protocol file",
     "--order sorted": "Unknown order",
     "--engine actor": "Did you mean 'actors'",
@@ -140,6 +141,27 @@ def test_protocols_and_means_may_be_comma_lists_too():
     named = [dict.fromkeys(cell.settings[name] for cell in grid) for name in ("protocol", "means")]
     assert list(named[0]) == ["sic-leader", "sic-etc:anytime=geometric,m=5", "dpe1"]
     assert list(named[1]) == ["gap:0.2", "linear:0.9,0.1", "uniform"]
+
+
+def test_a_list_in_a_spec_makes_a_cell_for_every_value():
+    protocols = "sic-adaptive:beta=[1.5, 2,4],pool=[pairs,allreduce],dpe1"
+    grid = cells(protocols, players=1, arms=2, means=["gap:0.01,0.02", "gap:[0,1]"])
+    named = [
+        list(dict.fromkeys(cell.settings[name] for cell in grid)) for name in ("protocol", "means")
+    ]
+    assert named[0][:3] == [
+        "sic-adaptive:beta=1.5,pool=pairs",
+        "sic-adaptive:beta=1.5",
+        "sic-adaptive:pool=pairs",
+    ]
+    assert (len(named[0]), named[1]) == (7, ["gap:0.01", "gap:0.02", "gap:0", "gap:1"])
+
+
+def test_a_sweep_that_could_not_be_read_back_is_refused_before_it_plays(tmp_path, monkeypatch):
+    monkeypatch.setattr("rayagents.sweeps.command.available_memory", lambda: 8 << 30)
+    with pytest.raises(rayagents.BadInput, match=r"to read back, and there is 8\.0 GiB"):
+        rayagents.sweep(players=2, arms=3, runs=1e7, out=tmp_path / "results")
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_default_grid_depends_on_the_protocol_and_the_means():

@@ -2,7 +2,8 @@
 
 import math
 import random
-from functools import lru_cache
+from functools import lru_cache, partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import rayagents
 from rayagents import toolkit
 from rayagents.plan import Stage
 from rayagents.protocols import dpe1
+from rayagents.toolkit import indices, ranking, top_m
 
 POLICIES = ["mctopm", "randtopm", "rhorand", "selfish"]
 MEANS = [0.1, 0.3, 0.5, 0.7, 0.9]
@@ -107,14 +109,13 @@ def test_every_pull_is_one_that_the_rules_allow(policy, kind):
     players, horizon, slack = 3, 1500, 1e-8
     (cell,) = cells(f"{policy}:index={kind}", players=players, means=MEANS, horizon=horizon)
     game = reactive_game(cell, 0)
-    _, selves, memories, _ = game.team
+    selves = game.team.selves
     agents = [PlainAgent(policy, kind, players, horizon, random.Random()) for _ in range(players)]
     for t in range(1, horizon + 1):
         game.play_on(game.round + 1)
         pulls = game.team.pulls.tolist()
         for seat, (agent, arm) in enumerate(zip(agents, pulls, strict=True)):
             agent.renew(t)
-            np.testing.assert_allclose(memories[seat]["index"], agent.indices, atol=slack)
             ordered = sorted(agent.indices, reverse=True)
             assert agent.indices[arm] >= ordered[0 if policy == "selfish" else players - 1] - slack
             if policy.endswith("topm") and t > 1:
@@ -126,6 +127,39 @@ def test_every_pull_is_one_that_the_rules_allow(policy, kind):
                 agent.seated = stays and arm == agent.arm
             assert selves[seat]["collided"] == (pulls.count(arm) > 1)
             agent.observe(arm, pulls.count(arm) > 1, float(selves[seat]["reward"]))
+
+
+@pytest.mark.parametrize("kind", ["klucb", "ucb"])
+@pytest.mark.parametrize("means", ["gap:0.1", "linear:1,0", "linear:0.002,0"])
+def test_late_in_a_game_the_floors_still_give_the_order_of_exact_indices(kind, means):
+    game = {"players": 3, "arms": 7, "means": means, "horizon": 2e5}
+    metrics = rayagents.play(partial(audited, index=kind), **game)["metrics"]
+    assert [metric["value"] for metric in metrics] == [0] * 3
+
+
+@top_m.index_policy(knows_players=True, senses_draws=True)
+def audited(me, per_arm, rng):
+    """Plays as rhorand does, and counts the rounds in which exact indices say otherwise."""
+    ranking.learn_and_rank(me, per_arm)
+    place = toolkit.uniform_below(me.players, rng)
+    arm, budget = top_m.arm_at(me, per_arm, place, rng), math.log(me.round + 1)
+    chosen = ranking.exact_index(me, per_arm[arm], budget)
+    for other in per_arm:
+        exact = ranking.exact_index(me, other, budget)
+        me.own_place += exact < other.index - 1e-9 or exact > other.index + me.drift + 1e-9
+        me.own_place += exact < chosen - 1e-9 if other.place < place else exact > chosen + 1e-9
+    toolkit.record("faults", me.own_place)
+    return arm
+
+
+@pytest.mark.parametrize("pulls", [10**3, 10**4, 3 * 10**4, 10**5, 10**7, 10**10])
+def test_the_quick_floor_lies_just_below_the_index(pulls):
+    for mean in [*np.geomspace(1e-7, 0.5, 40), *(1 - np.geomspace(1e-7, 0.5, 40))]:
+        arm = SimpleNamespace(pulls=pulls, mean=mean, entropy=math.nan, index=0)
+        shortfall = index("klucb", mean * pulls, pulls, 10**6, 0) - indices.kl_floor(
+            arm, math.log(1e6)
+        )
+        assert -1e-9 < shortfall < 2 * indices.SERIES_ERROR
 
 
 @pytest.mark.parametrize(("players", "expected"), [(3, 227), (6, 343), (9, 21)])

@@ -24,6 +24,7 @@ NAMES = [
     "ray._raylet:GcsClient",
     "numba.core.caching:NullCache.load_overload",
     "numba.core.caching:NullCache.save_overload",
+    "numba.core.cgutils:create_struct_proxy",
     "numba.core.codegen:JITCPUCodegen.magic_tuple",
     "numba.core.codegen:JITCodeLibrary.has_dynamic_globals",
     "numba.core.compiler:CompileResult._rebuild",
@@ -53,6 +54,21 @@ def test_no_other_module_uses_one():
         if re.search(PRIVATE, ast.unparse(ast.parse(path.read_bytes())))
     }
     assert users == set(HOMES.values())
+
+
+def test_a_stream_taken_by_its_address_draws_what_numpy_does():
+    import numba
+    import numpy as np
+
+    from rayagents.game.streams import Streams
+    from rayagents.jit.numba_private import stream_at
+
+    def draws(rng):
+        return rng.random(), rng.standard_normal(), rng.integers(0, 7), rng.integers(0, 2**40)
+
+    streams, compiled = Streams([5]), numba.njit(draws)
+    by_address = numba.njit(lambda address: compiled(stream_at(address)))(streams.addresses[0])
+    assert by_address == draws(np.random.default_rng(5)), f"mend {HOMES['numba']}"
 
 
 def test_compiled_code_is_kept_in_our_cache(tmp_path, monkeypatch):

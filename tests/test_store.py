@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
+from commands import flags
 from helpers import cells, games, results, save
 
 import rayagents
@@ -131,3 +132,24 @@ def test_every_setting_is_part_of_a_games_id():
     grids = [base, *(base | {name: value} for name, value in changes.items())]
     ids = [game for grid in grids for game in cells(**grid)[0].game_ids([0, 1])]
     assert len(set(ids)) == 2 * len(grids)
+
+
+def test_the_local_engine_plays_here_with_the_same_store_and_resume(table, cli, tmp_path):
+    with (tmp_path / "log").open("w") as log:  # which could not go to a worker
+
+        def chatty(arms):
+            print("in process", os.getpid(), file=log)
+            yield rayagents.toolkit.commit(0 if arms < 5 else arms)
+
+        with pytest.raises(Failure, match=r"(?s)pulled arm 5.*missing \(2 games\)"):
+            rayagents.sweep(
+                chatty, M=1, K=[4, 5], runs=2, engine="local", out="own", no_report=True
+            )
+    assert (tmp_path / "log").read_text() == f"in process {os.getpid()}\n" * 3
+    assert len(rayagents.load("own")) == 2
+
+    for runs in (4, 10):
+        status, _, err = cli("sweep", *flags(runs=runs, engine="local", no_report=True, **GRID))
+    assert (status, err) == (0, "Found 16 of the 40 games in results.\n")
+    assert results(rayagents.load("results")) == results(table)
+    assert set(rayagents.load("results")["engine"].to_pylist()) == {"local"}

@@ -1,6 +1,6 @@
 """One agent from each game of a batch, and never two from one game."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rayagents.agents.lockstep import one_round_at_a_time
 from rayagents.agents.runner import Entry, Fault
@@ -11,15 +11,10 @@ from rayagents.toolkit.metrics import recorded
 if TYPE_CHECKING:
     from rayagents.catalogue.protocol import Protocol
 
-ByGame = dict[int, Any]
-"""For each of some games of the batch, by their number in it: the bytes of a plan or a feedback, or
-the `Entry` of a new agent."""
-
 
 class FaultReport(NamedTuple):
-    """Sent in place of plans when an agent's protocol is at fault."""
+    """Sent in place of a plan when an agent's protocol is at fault."""
 
-    game: int
     place: str
     problem: str
 
@@ -32,19 +27,14 @@ class AgentBatch:
         self.metrics: list[dict[str, float]] = [{} for _ in range(games)]
         """What each game's agent has recorded."""
 
-    def answer(self, feedback: ByGame) -> ByGame | FaultReport:
-        """The next plan of each agent that has feedback, or enters."""
-        plans = {}
+    def next_plan(self, game: int, heard: bytes | Entry) -> bytes | FaultReport:
+        recorded.set(self.metrics[game])
         try:
-            for game, heard in feedback.items():
-                recorded.set(self.metrics[game])
-                if type(heard) is bytes:
-                    plans[game] = self._scripts[game].send(Feedback(heard)).data
-                else:
-                    plans[game] = next(self._start(game, heard)).data
+            if type(heard) is bytes:
+                return self._scripts[game].send(Feedback(heard)).data
+            return next(self._start(game, heard)).data  # type: ignore[arg-type]
         except Fault as fault:
-            return FaultReport(game, *fault.args)
-        return plans
+            return FaultReport(*fault.args)
 
     def _start(self, game: int, entry: Entry) -> Steps[None]:
         protocol = self._protocol

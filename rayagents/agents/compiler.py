@@ -13,10 +13,11 @@ from rayagents.agents.imports import attributes_used, is_ours, package_of, refer
 from rayagents.agents.policies import PolicyRunner
 from rayagents.agents.runner import Fault
 from rayagents.agents.watchdog import Stuck, WatchedThread, stuck_for
-from rayagents.jit import STREAM, entry
+from rayagents.jit import entry
 from rayagents.jit.numba_private import (
     KERNEL_OPTIONS,
     NO_REFERENCE_COUNTING,
+    STREAM,
     NumbaError,
     store_float,
 )

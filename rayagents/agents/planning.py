@@ -62,7 +62,7 @@ class PlanningRunner(Runner):
     def _checked(self, start: Callable[[], Any], entry: Entry) -> Steps[None]:
         """Play the generator that `start` makes, passing on only plans that can be played."""
         function, patience, frame = self.function, self.traits.patience, None
-        arms, refused = entry.told["arms"], entry.refused.items()
+        arms, refused = entry.told["arms"], tuple(entry.refused.items())
         try:
             script = resume(lambda _: start(), None, patience)
             if not isinstance(script, Generator):

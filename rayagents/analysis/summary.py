@@ -50,7 +50,12 @@ class _Columns(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         if name not in self.games.column_names:
             raise unknown("column", name, self.games.column_names)
-        self[name] = self.games[name].to_numpy()
+        column = self.games[name]
+        if pa.types.is_dictionary(column.type):  # the rows then share one copy of each text
+            column = column.combine_chunks()
+            self[name] = column.dictionary.to_numpy(False)[column.indices.to_numpy()]
+        else:
+            self[name] = column.to_numpy()
         return self[name]
 
 
@@ -68,6 +73,9 @@ class CellGames:
 
     def __getitem__(self, column: str) -> Any:
         return self._columns[column][self.rows]
+
+    def game_id(self, game: int) -> str:
+        return self._columns.games["game_id"][self.rows[game]].as_py()
 
     def nested(self, column: str, most: int | None = None) -> pa.Array:
         """A column of lists, in no set order, for the first `most` games or all that have them."""

@@ -9,8 +9,8 @@ from typing import Any
 
 from rayagents.catalogue.protocol import Protocol
 from rayagents.game.instances import objection
-from rayagents.settings.labels import describe, notable
-from rayagents.settings.table import COLUMN_TYPES, GAME_SETTINGS, Instance
+from rayagents.settings.labels import cell_name, game_columns
+from rayagents.settings.table import Instance
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +22,7 @@ class Cell:
     def settings(self) -> dict[str, Any]:
         """The columns that tell this cell from any other."""
         protocol = {"protocol": str(self.protocol), "protocol_version": self.protocol.version}
-        game = {name: COLUMN_TYPES[name](getattr(self.instance, name)) for name in GAME_SETTINGS}
-        return protocol | game
+        return protocol | game_columns(self.instance)
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -39,5 +38,4 @@ class Cell:
         return [hashlib.sha256(f"{name}{run}".encode()).hexdigest()[:20] for run in runs]
 
     def __str__(self) -> str:
-        game = {name: self.settings[name] for name in GAME_SETTINGS}
-        return f"{self.protocol} at {describe(notable(game))}"
+        return cell_name(str(self.protocol), self.instance)

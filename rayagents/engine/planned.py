@@ -5,11 +5,12 @@ import typing
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from rayagents.agents.batch import AgentBatch, ByGame, FaultReport
+from rayagents.agents.batch import AgentBatch, FaultReport
 from rayagents.agents.runner import Entry
 from rayagents.engine.cell import Cell
-from rayagents.engine.playing import Observer, Played, Playing, Progress, breach
+from rayagents.engine.playing import Observer, Played, Playing, Progress, Replies, breach
 from rayagents.game.instances import choice_seed
 from rayagents.game.server import ArmServer
 from rayagents.plan import Plan, Stage, hold
@@ -20,8 +21,11 @@ from rayagents.toolkit.story import listening
 class Agents(typing.Protocol):
     """The agents of some games, in this process or in actors."""
 
-    def answer(self, feedback: dict[int, ByGame]) -> Sequence[ByGame | FaultReport]:
-        """Carry feedback to some agents, and return their answers in the same order."""
+    calls: int
+    """To actors, so far."""
+
+    def answer(self, feedback: dict[int, Replies]) -> dict[int, list[Any]]:
+        """By game, each agent's next plan or `FaultReport`, in the order of the replies."""
 
     def metrics(self) -> list[list[dict[str, float]]]:
         """By agent and game."""
@@ -44,15 +48,19 @@ def entry_of(cell: Cell, run: int, agent: int, now: int) -> Entry:
 
 class LocalAgents:
     def __init__(self, batches: list[AgentBatch]):
-        self._batches = batches
+        self._batches, self.calls = batches, 0
 
     @classmethod
     def of(cls, cell: Cell, runs: Sequence[int], lockstep: bool = False) -> "LocalAgents":
         players = range(cell.instance.players)
         return cls([AgentBatch(cell.protocol, len(runs), lockstep) for _ in players])
 
-    def answer(self, feedback: dict[int, ByGame]) -> list[ByGame | FaultReport]:
-        return [self._batches[agent].answer(heard) for agent, heard in feedback.items()]
+    def answer(self, feedback: dict[int, Replies]) -> dict[int, list[Any]]:
+        batches = self._batches
+        return {
+            game: [batches[agent].next_plan(game, heard) for agent, heard in replies]
+            for game, replies in feedback.items()
+        }
 
     def metrics(self) -> list[list[dict[str, float]]]:
         return [batch.metrics for batch in self._batches]
@@ -66,44 +74,33 @@ def play_together(
     observer: Observer | None = None,
 ) -> Playing:
     """Play games side by side, so that one call to an agent's host serves them all."""
-    instance, traits, calls, plan_count = cell.instance, cell.protocol.traits, 0, 0
+    instance, traits, plan_count = cell.instance, cell.protocol.traits, 0
     load_kernels(cell)
     started, busy_rounds = time.perf_counter(), cell.protocol.busy_rounds(instance.horizon)[0]
-    servers = [ArmServer(instance, run, traits.senses_draws) for run in runs]
-    plans: dict[int, list[bytes]] = {game: [] for game in range(len(runs))}
-    feedback: dict[int, ByGame] = {}
-    for game, server in enumerate(servers):
-        for agent, _ in server.first_feedback:
-            feedback.setdefault(agent, {})[game] = entry_of(cell, runs[game], agent, 0)
+    servers = [
+        ArmServer(instance, run, traits.senses_draws, partial(entry_of, cell, run)) for run in runs
+    ]
+    feedback = {game: server.first_feedback for game, server in enumerate(servers)}
 
-    while plans:
-        if len(runs) > 1:  # one game's feedback comes in order
-            feedback = dict(sorted(feedback.items()))
+    while feedback:
         if observer:
-            answers = _observed_answers(agents, feedback, servers[0].round, observer)
+            answers = {0: _observed_plans(agents, feedback[0], servers[0].round, observer)}
         else:
             answers = agents.answer(feedback)
-        for agent, answer in zip(feedback, answers, strict=True):
-            if isinstance(answer, FaultReport):
-                game, place, problem = answer
-                raise breach(cell, runs[game], agent, servers[game].round, place, problem)
-            for game, plan in answer.items():
-                plans[game].append(plan)
-
-        calls += len(feedback)
-        feedback, submitted, plans = {}, plans, {}
-        for game, games_plans in submitted.items():
+        for game, plans in answers.items():
             server = servers[game]
-            plan_count += len(games_plans)
-            for agent, heard in server.exchange(games_plans):
-                told = heard or entry_of(cell, runs[game], agent, server.round)
-                feedback.setdefault(agent, {})[game] = told
-            if server.round < instance.horizon:
-                plans[game] = []
+            if FaultReport in map(type, plans):
+                place = list(map(type, plans)).index(FaultReport)
+                raise breach(
+                    cell, runs[game], feedback[game][place][0], server.round, *plans[place]
+                )
+            plan_count += len(plans)
+            feedback[game] = server.exchange(plans)
+            if server.round == instance.horizon:
+                del feedback[game]
         share = min(1, server.round / busy_rounds) if busy_rounds else 0
-        yield Progress(
-            finished + len(runs) - len(plans) * (1 - share), server.round, calls, plan_count
-        )
+        done = finished + len(runs) - len(feedback) * (1 - share)
+        yield Progress(done, server.round, agents.calls, plan_count)
 
     outcomes = [server.outcome(traits.commits) for server in servers]
     seconds = (time.perf_counter() - started) / len(runs)
@@ -125,13 +122,11 @@ def load_kernels(cell: Cell) -> None:
         _kernels_loaded = True
 
 
-def _observed_answers(
-    agents: Agents, feedback: dict[int, ByGame], now: int, observer: Observer
-) -> Sequence[ByGame | FaultReport]:
-    answers: dict[int, ByGame | FaultReport] = {}
-    for agent, heard in feedback.items():
+def _observed_plans(agents: Agents, replies: Replies, now: int, observer: Observer) -> list[Any]:
+    plans = {}
+    for agent, heard in replies:
         with listening(partial(observer.hear, now, agent)):
-            (answers[agent],) = agents.answer({agent: heard})
-    sound = {agent: plans for agent, plans in answers.items() if isinstance(plans, dict)}
-    observer.see(now, {agent: Plan.from_bytes(plans[0]) for agent, plans in sound.items()})
-    return list(answers.values())
+            (plans[agent],) = agents.answer({0: [(agent, heard)]})[0]
+    sound = {agent: Plan.from_bytes(plan) for agent, plan in plans.items() if type(plan) is bytes}
+    observer.see(now, sound)
+    return list(plans.values())

@@ -5,13 +5,16 @@ Games are played by generators: they yield their `Progress`, and return what the
 
 import typing
 from collections.abc import Generator
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from rayagents.engine.cell import Cell
 from rayagents.errors import ProtocolError
 from rayagents.game.outcome import Outcome
 from rayagents.plan import Plan
 from rayagents.toolkit.story import Message
+
+Replies: TypeAlias = list[tuple[int, Any]]
+"""Of one game: some agents, each with its feedback or, if it is new, its `Entry`."""
 
 
 class Observer(typing.Protocol):
@@ -31,7 +34,7 @@ class Progress(NamedTuple):
     round: int
     """Of a game that is being played."""
     calls: int = 0
-    """To agents. Each may carry plans for many games."""
+    """To actors. Each may carry plans for many games."""
     plans: int = 0
 
 

@@ -41,6 +41,8 @@ _FIELDS = [
     "collided",  # the mask of its collisions in the rounds being resolved
 ]
 CURSOR = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
+NOBODY_THERE = np.zeros(1, CURSOR)
+NOBODY_THERE[["absent", "period", "plan_end", "block_end"]] = True, 1, FOREVER, FOREVER
 
 
 @kernel

@@ -3,10 +3,11 @@
 import numpy as np
 
 from rayagents.game.arrivals import Change, changes
-from rayagents.game.instances import arm_means
+from rayagents.game.instances import arm_means, stream_seed
 from rayagents.game.ledger import NOTHING_SAID, close_era, open_ledger
 from rayagents.game.outcome import Outcome, Status
 from rayagents.game.rules import is_optimal, rules_of, set_presence
+from rayagents.game.streams import Streams
 from rayagents.settings.table import Instance
 
 
@@ -14,6 +15,8 @@ class Game:
     def __init__(self, instance: Instance, run: int, senses_draws: bool):
         self._means = arm_means(instance, run)
         self.ledger = open_ledger(rules_of(instance, self._means, senses_draws))
+        seeds = [stream_seed(instance, run, "rewards", agent) for agent in range(instance.players)]
+        self._rewards = Streams(seeds)
         self.era_end = 0
         self._changes = changes(instance, run)[::-1]
         self._agent_regrets = np.zeros(instance.players)

@@ -5,7 +5,6 @@ Each round does what the arm server does with one-round plans, by the same rules
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numba
@@ -24,9 +23,10 @@ from rayagents.game.ledger import (
     declare_commitment,
     next_stop,
 )
-from rayagents.game.rewards import renew_stream, streams
 from rayagents.game.rules import OCCUPANCY, clear, collided, pull, reward_sum
-from rayagents.jit import entry, inlined, kernel
+from rayagents.game.streams import Streams
+from rayagents.jit import entry, kernel
+from rayagents.jit.numba_private import NO_REFERENCE_COUNTING, stream_at
 from rayagents.plan import Floats, Ints, Stage
 from rayagents.settings.table import Instance
 
@@ -74,7 +74,8 @@ class ReactiveGame(Game):
         self.metrics = np.full((instance.players, len(just_recorded)), np.nan)
         occupancy, draws = np.zeros(instance.arms, OCCUPANCY), np.full(instance.arms, np.nan)
         self._scratch = _Scratch(np.full(1, NOBODY), occupancy, draws, self.metrics, just_recorded)
-        self._streams = streams(instance, run, "choices"), streams(instance, run, "rewards")
+        self._choices = Streams([choice_seed(instance, run, n, 0) for n in range(instance.players)])
+        self._streams = self._choices.addresses, self._rewards.addresses
         self._rounds_per_call = max(1, INDICES_PER_CALL // (instance.players * instance.arms))
 
         # Taking the step by its signature, not its identity, lets the loop be cached on disk.
@@ -117,19 +118,22 @@ class ReactiveGame(Game):
         self.team = Team(agents[order], selves, per_arm, np.zeros(len(agents), np.int64))
         self.ledger.views["phase"][entering] = 0
         for agent in entering if now and not self._one_mind else ():
-            renew_stream(
-                self._streams[0], agent, choice_seed(self._instance, self._run, agent, now)
-            )
+            self._choices.renew(agent, choice_seed(self._instance, self._run, agent, now))
 
 
-@partial(entry, nogil=True)  # so that a step that never returns can be watched
+def _loop(function: Any) -> Any:
+    """It lets go of the GIL, so that a step that never returns can be watched."""
+    return entry(function, None, nogil=True, **NO_REFERENCE_COUNTING)
+
+
+@_loop
 def _play(
     until: int,
     steps: int,
     step: Any,
     team: Team,
-    choices: Any,
-    rewards: Any,
+    choices: Ints,
+    rewards: Ints,
     ledger: Ledger,
     scratch: _Scratch,
 ) -> None:
@@ -142,7 +146,7 @@ def _play(
                 team.pulls[row] = me.arm
                 continue
             scratch.stepping[0], anyone_chose = row, True
-            team.pulls[row] = step(me, team.per_arm[row], choices.getitem_unchecked(agent))
+            team.pulls[row] = step(me, team.per_arm[row], stream_at(choices[agent]))
             _keep_metrics(scratch, agent)
             if not _is_playable(team, scratch, row):
                 return
@@ -150,14 +154,14 @@ def _play(
         _resolve_rounds(team, rewards, ledger, scratch, rounds)
 
 
-@partial(entry, nogil=True)
+@_loop
 def _play_centrally(
     until: int,
     steps: int,
     step: Any,
     team: Team,
-    choices: Any,
-    rewards: Any,
+    choices: Ints,
+    rewards: Ints,
     ledger: Ledger,
     scratch: _Scratch,
 ) -> None:
@@ -171,7 +175,7 @@ def _play_centrally(
             )
             continue
         scratch.stepping[0] = 0
-        step(team.selves, team.per_arm[0], choices.getitem_unchecked(0))
+        step(team.selves, team.per_arm[0], stream_at(choices[0]))
         _keep_metrics(scratch, 0)
         for row in range(len(team.agents)):
             scratch.stepping[0], team.pulls[row] = row, team.selves[row].arm
@@ -193,9 +197,9 @@ def _is_playable(team: Team, scratch: _Scratch, row: int) -> bool:
     return 0 <= team.pulls[row] < len(scratch.occupancy) and 0 <= team.selves[row].stage < STAGES
 
 
-@inlined
+@kernel
 def _resolve_rounds(
-    team: Team, rewards: Any, ledger: Ledger, scratch: _Scratch, rounds: int
+    team: Team, rewards: Ints, ledger: Ledger, scratch: _Scratch, rounds: int
 ) -> None:
     """More than one only if all have committed, and so hear nothing."""
     rules, occupancy, draws = ledger.rules, scratch.occupancy, scratch.draws
@@ -219,7 +223,7 @@ def _resolve_rounds(
         me.collided = hit and rules.senses_collisions
         if (rules.senses_draws or not hit) and not me.for_good:
             if math.isnan(draws[arm]) or len(rules.pairs) > 1:
-                draws[arm] = reward_sum(rules, rewards.getitem_unchecked(agent), agent, arm, 1)
+                draws[arm] = reward_sum(rules, stream_at(rewards[agent]), agent, arm, 1)
             me.reward = draws[arm]
     for arm in team.pulls:
         clear(occupancy[arm])

@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.game.bits import MASK_ROUNDS, ones, read_bits, set_bits
-from rayagents.game.cursors import CURSOR, next_piece
+from rayagents.game.cursors import NOBODY_THERE, next_piece
 from rayagents.game.ledger import Ledger, book, credit, next_stop
 from rayagents.game.rules import EVERY_ROUND, OCCUPANCY, clear, collided, pull, trials_per_pull
 from rayagents.jit import kernel
@@ -55,7 +55,7 @@ class Board(NamedTuple):
 
 def empty_board(players: int, arms: int) -> Board:
     return Board(
-        cursors=np.zeros(players, CURSOR),
+        cursors=NOBODY_THERE.repeat(players),
         occupancy=np.zeros(arms, OCCUPANCY),
         movers=np.empty(players, np.int64),
         visits=np.empty(players * MASK_ROUNDS, VISIT),

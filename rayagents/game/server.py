@@ -1,38 +1,41 @@
 """The arm server: it takes plans, plays them, and answers each agent with its own feedback."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rayagents.game.bits import words_for
-from rayagents.game.cursors import CURSOR, first_block_word, plan_size, start_plan
+from rayagents.game.cursors import NOBODY_THERE, first_block_word, plan_size, start_plan
 from rayagents.game.game import Game
 from rayagents.game.ledger import Ledger, choose_account, declare, declare_commitment
 from rayagents.game.resolver import WORK_PER_CALL, Board, empty_board, play_stretch
-from rayagents.game.rewards import streams
 from rayagents.game.rules import GameRules, first_reward, reward_sum, trials_to_success
 from rayagents.game.shared_draws import SharedDraws
 from rayagents.jit import kernel, monomorphic
+from rayagents.jit.numba_private import stream_at
 from rayagents.plan.words import FEEDBACK_WORDS, FOREVER, NOT_LISTENING, Header, Ints, Reply, Until
 from rayagents.settings.table import Instance
 from rayagents.settings.values import Family
 
 ENTERS = b""
-"""The feedback that asks a new agent for its first plan."""
-
-_NOBODY_THERE = np.zeros(1, CURSOR)
-_NOBODY_THERE[["absent", "period", "plan_end", "block_end"]] = True, 1, FOREVER, FOREVER
 
 
 class ArmServer(Game):
     """One game. Plans and feedback are the bytes of `rayagents.plan`."""
 
-    def __init__(self, instance: Instance, run: int, senses_draws: bool = False):
+    def __init__(
+        self,
+        instance: Instance,
+        run: int,
+        senses_draws: bool = False,
+        enter: Callable[[int, int], Any] = lambda agent, now: ENTERS,
+    ):
+        """`enter` makes the feedback that asks a new agent for its first plan."""
         super().__init__(instance, run, senses_draws)
         self.round = 0
         self._board = empty_board(instance.players, instance.arms)
-        self._board.cursors[:] = _NOBODY_THERE
-        self._streams = streams(instance, run, "rewards")
+        self._streams, self._enter = self._rewards.addresses, enter
         self._shared = SharedDraws(self.ledger.rules, self._streams) if senses_draws else None
         self._words = np.empty(0, np.int64)
         self.first_feedback = self._change_agents([])
@@ -71,17 +74,17 @@ class ArmServer(Game):
         _, leaving, entering = self.begin_era()
         cursors = self._board.cursors
         for agent in leaving:
-            cursors[agent], self._board.owed[agent] = _NOBODY_THERE[0], 0
+            cursors[agent], self._board.owed[agent] = NOBODY_THERE[0], 0
             if self._shared:
                 self._shared.take(agent)
         cursors["absent"][entering], cursors["plan_end"][entering] = False, self.round
         staying = [(agent, heard) for agent, heard in feedback if agent not in leaving]
-        return sorted(staying + [(agent, ENTERS) for agent in entering])
+        return sorted(staying + [(agent, self._enter(agent, self.round)) for agent in entering])
 
 
 @monomorphic
 def _exchange(
-    board: Board, ledger: Ledger, words: Ints, incoming: Ints, streams: Any
+    board: Board, ledger: Ledger, words: Ints, incoming: Ints, streams: Ints
 ) -> tuple[Ints, Ints, Ints, int, int]:
     clock, rules = ledger.clock[0], ledger.rules
     if len(incoming):
@@ -92,7 +95,7 @@ def _exchange(
             words, used = roomier, kept
         if _load(board, ledger, words, used, incoming):
             for agent in range(len(board.cursors)):
-                _prepare_to_wait(board, rules, streams[agent], agent)
+                _prepare_to_wait(board, rules, stream_at(streams[agent]), agent)
     choose_account(ledger)
 
     work, a_plan_ended, block_sums = 0, False, words.view(np.float64)
@@ -103,7 +106,7 @@ def _exchange(
             ended = cursor.plan_end == clock.round
             a_plan_ended |= ended
             if cursor.block_end == clock.round or (ended and cursor.block_end != FOREVER):
-                total = _sum_block(board, rules, streams[agent], agent)
+                total = _sum_block(board, rules, stream_at(streams[agent]), agent)
                 block_sums[first_block_word(cursor, words) + cursor.blocks] = total
                 cursor.blocks += 1
                 cursor.block_end += words[cursor.base + Header.BLOCK.value]
@@ -119,7 +122,9 @@ def _exchange(
         arms = _write_reply(board, words, agent, replies[start:])
         if arms:
             first = start + FEEDBACK_WORDS
-            _draw_rewards(board, rules, streams[agent], agent, sums[first : first + arms])
+            _draw_rewards(
+                board, rules, stream_at(streams[agent]), agent, sums[first : first + arms]
+            )
     return words, replies, index[:count], clock.round, clock.phases
 
 

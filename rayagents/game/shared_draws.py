@@ -7,7 +7,6 @@ joint distribution, however the rounds were grouped into plans.
 
 import math
 from collections import Counter, defaultdict
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from rayagents.game.bits import MASK_ROUNDS
 from rayagents.game.resolver import Board, list_visits
 from rayagents.game.rules import ABSENT, GameRules, collisions_among, reward_sum
 from rayagents.jit import monomorphic
+from rayagents.jit.numba_private import stream_at
 from rayagents.plan import Floats, Ints
 
 PULLS_AT_ONCE = 1 << 18
@@ -24,7 +24,7 @@ Crowd = tuple[int, tuple[int, ...]]
 
 
 class SharedDraws:
-    def __init__(self, rules: GameRules, streams: Any):
+    def __init__(self, rules: GameRules, streams: Ints):
         self._rules, self._streams = rules, streams
         self._undrawn: Counter[Crowd] = Counter()
         self._crowds_of: dict[int, set[Crowd]] = defaultdict(set)
@@ -78,5 +78,5 @@ def _list_pulls(board: Board, words: Ints, present: Ints, first: int, pulls: Int
 
 
 @monomorphic
-def _draw(rules: GameRules, streams: Any, agent: int, arm: int, pulls: int) -> float:
-    return reward_sum(rules, streams[agent], agent, arm, pulls)
+def _draw(rules: GameRules, streams: Ints, agent: int, arm: int, pulls: int) -> float:
+    return reward_sum(rules, stream_at(streams[agent]), agent, arm, pulls)

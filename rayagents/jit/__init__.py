@@ -10,17 +10,10 @@ from rayagents.jit.numba_private import KERNEL_OPTIONS, REFERENCE_COUNTING, use_
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-STREAM = numba.types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
-
 
 def kernel(function: Function) -> Function:
     """Compile an inner loop. It may not allocate, and so needs no reference counting."""
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)(function)
-
-
-def inlined(function: Function) -> Function:
-    """Part of an `entry`, which may do all that the entry may."""
-    return numba.njit(inline="always")(function)
 
 
 def entry(function: Function, version: str | None = None, **options: Any) -> Any:

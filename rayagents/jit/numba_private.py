@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, serialize
+from numba.core import caching, cgutils, compiler, serialize
 from numba.core.errors import NumbaError
 
 from rayagents.jit import cache
@@ -59,3 +59,28 @@ def store_float(_typing: Any, _address: Any, _value: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(numba.int64, numba.float64), emit
+
+
+STREAM = numba.types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+_BIT_GENERATOR = numba.types.NumPyRandomBitGeneratorType("bit_generator")
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def stream_at(_typing: Any, _address: Any) -> Any:
+    """A generator for the `bitgen_t` of NumPy's C interface at an address. The caller keeps it
+    alive.
+
+    Handing Numba the generator itself takes 25 µs, and counts references at every draw.
+    """
+
+    def emit(context: Any, builder: Any, _types: Any, arguments: Any) -> Any:
+        words = builder.inttoptr(arguments[0], arguments[0].type.as_pointer())
+        bits = cgutils.create_struct_proxy(_BIT_GENERATOR)(context, builder)
+        members = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
+        for place, name in enumerate(members):
+            setattr(bits, name, builder.load(builder.gep(words, [arguments[0].type(place)])))
+        generator = cgutils.create_struct_proxy(STREAM)(context, builder)
+        generator.bit_generator = bits._getvalue()
+        return generator._getvalue()
+
+    return STREAM(numba.int64), emit

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from rayagents.plan.words import FOREVER, NO_HOME, SEGMENT, Bits, Ints
 
 _pack_hold = struct.Struct(f"{SEGMENT.format} q").pack
+_PADDING = [bytes(-size % 8) for size in range(8)]
 _WHOLE, _INT64 = (int, np.integer), np.dtype(np.int64)
 
 
@@ -88,11 +89,19 @@ def signal(home: int, to: ArrayLike, bits: Bits, *, listen: bool = False) -> Mov
         raise ValueError(f"bits must be one row or {turns} rows, not of shape {bits.shape}")
     if not (length := bits.shape[-1]):
         return Moves()
-    rounds = turns * length
     packed = np.packbits(bits, bitorder="little").tobytes()
-    head = SEGMENT.pack(rounds, listen, True, turns, home := _arm(home), length, bits.size)
-    data = head + pattern + packed + bytes(-len(packed) % 8)
-    return Moves(data, rounds, rounds if listen else 0, max(home, _highest(pattern)))
+    return signal_packed(home, pattern, packed, length, bits.size, listen)
+
+
+def signal_packed(
+    home: int, to: bytes, packed: bytes, length: int, bits: int, listen: bool = False
+) -> Moves:
+    """`signal`, given its arms as words and its bits packed, with `length` of them in a turn."""
+    turns, highest = len(to) // 8, _highest(to)
+    rounds = turns * length
+    head = SEGMENT.pack(rounds, listen, True, turns, home := _arm(home), length, bits)
+    data = b"".join((head, to, packed, _PADDING[len(packed) % 8]))
+    return Moves(data, rounds, rounds if listen else 0, highest if highest > home else home)
 
 
 class Pattern(NamedTuple):

@@ -9,7 +9,7 @@ from rayagents.plan.words import FOREVER, HEADER, HEADER_WORDS, Until
 
 MAX_LISTENED, MAX_BLOCKS = 1 << 32, 1 << 26
 NO_COMMITMENT = (-1, 0)
-_NOTHING = Until.NOTHING
+_NOTHING, _ALONE, _COLLISION, _REWARD = Until
 
 
 class Stage(IntEnum):
@@ -21,11 +21,11 @@ class Stage(IntEnum):
     COMM = 3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Plan:
     """What an agent will pull until it next needs to look, and what it wants to hear.
 
-    It is checked and packed when it is made.
+    It is checked and packed when it is made, so a changed plan is made anew, by `replace`.
     """
 
     stage: Stage
@@ -63,11 +63,15 @@ class Plan:
         moves = self.moves
         if type(self.stage) is not Stage or type(moves) is not Moves:
             raise TypeError("a Plan starts with a Stage and then its moves")
-        rounds = min(moves.rounds, round_count(self.limit))
+        rounds, listened = moves.rounds, moves.listened
+        if rounds >= FOREVER or self.limit is not FOREVER:
+            rounds = min(rounds, round_count(self.limit))
+            listened = min(listened, rounds)
         if not rounds:
             raise ValueError("the plan is empty")
-        if (listened := min(moves.listened, rounds)) > MAX_LISTENED:
+        if listened > MAX_LISTENED:
             raise ValueError(f"a plan may ask for at most {MAX_LISTENED:,} collision bits")
+        commitment = self.commitment if self.part_of or rounds == FOREVER else NO_COMMITMENT
         until = _NOTHING
         if self.until_alone or self.until_collision or self.until_reward or self.block:
             until = self._check_ending(rounds)
@@ -75,26 +79,22 @@ class Plan:
             header = HEADER.pack(
                 HEADER_WORDS + len(moves.data) // 8, rounds, listened, self.stage, self.rewards,
                 until, self.phase, self.rank, self.players, self.arms, self.restart,
-                self.deferred, *self.commitment, self.block,
+                self.deferred, commitment[0], commitment[1], self.block,
             )  # fmt: skip
         except struct.error:
             raise TypeError("a Plan's labels must be whole numbers") from None
-        vars(self).update(rounds=rounds, data=header + moves.data)
+        self.rounds, self.data = rounds, header + moves.data
 
     def _check_ending(self, rounds: int) -> Until:
         if self.block and (not self.rewards or self.until_reward or self.deferred):
             raise ValueError("block needs rewards=True, and cannot go with until_reward")
         if self.block and rounds > MAX_BLOCKS * round_count(self.block):
             raise ValueError(f"a plan may ask for the rewards of at most {MAX_BLOCKS:,} blocks")
-        asked = {
-            Until.ALONE: self.until_alone,
-            Until.COLLISION: self.until_collision,
-            Until.REWARD: self.until_reward,
-        }
-        first, *others = [until for until, wanted in asked.items() if wanted] or [_NOTHING]
-        if others:
+        if bool(self.until_alone) + bool(self.until_collision) + bool(self.until_reward) > 1:
             raise ValueError("a plan may have only one of until_alone, _collision and _reward")
-        return first
+        if self.until_alone or self.until_collision:
+            return _ALONE if self.until_alone else _COLLISION
+        return _REWARD if self.until_reward else _NOTHING
 
     @property
     def senses_collisions(self) -> bool:

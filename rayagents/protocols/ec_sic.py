@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from rayagents.plan import Ints, Moves, Plan, Stage, dwell, hold, hop
+from rayagents.toolkit.coding import encode
 from rayagents.toolkit.definition import Steps, protocol
 from rayagents.toolkit.elimination import ACCEPT, REJECT, decide, highest_ranks_leave
 from rayagents.toolkit.initialisation import FIRST_DRAWS, MAX_DRAWS
-from rayagents.toolkit.messages import encode
 from rayagents.toolkit.story import note
 from rayagents.toolkit.team import Team, commit, explore, give_up
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rayagents.toolkit.indices import learn_and_rank
+from rayagents.toolkit.ranking import learn_and_rank
 from rayagents.toolkit.top_m import (
     draw_in_top,
     draw_newcomer,
@@ -17,11 +17,11 @@ from rayagents.toolkit.top_m import (
 @top_m_policy()
 def mctopm(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
     """Keep an arm while it is in TopM; once seated on it, do not yield to collisions."""
-    learn_and_rank(me, per_arm, rng)
+    learn_and_rank(me, per_arm)
     arm = smpybandits_choice(me, per_arm, rng)
     if arm >= 0:
         return arm
-    if not in_top(me, per_arm):
+    if not in_top(me, per_arm, rng):
         me.seated = False
         return draw_newcomer(me, per_arm, rng)
     if me.collided and not me.seated:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rayagents.toolkit.indices import learn_and_rank
+from rayagents.toolkit.ranking import learn_and_rank
 from rayagents.toolkit.top_m import (
     draw_in_top,
     draw_newcomer,
@@ -17,10 +17,10 @@ from rayagents.toolkit.top_m import (
 @top_m_policy()
 def randtopm(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
     """Keep an arm while it is in TopM; draw again in TopM after every collision."""
-    learn_and_rank(me, per_arm, rng)
+    learn_and_rank(me, per_arm)
     arm = smpybandits_choice(me, per_arm, rng)
     if arm >= 0:
         return arm
-    if not in_top(me, per_arm):
+    if not in_top(me, per_arm, rng):
         return draw_newcomer(me, per_arm, rng)
     return draw_in_top(me, per_arm, rng) if me.collided else me.arm

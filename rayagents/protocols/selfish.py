@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from rayagents.toolkit.indices import learn_and_rank
-from rayagents.toolkit.top_m import index_policy
+from rayagents.toolkit.ranking import learn_and_rank
+from rayagents.toolkit.top_m import arm_at, index_policy
 
 
 @index_policy(senses_collisions=False, common_start=False, nobody_leaves=False)
 def selfish(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
     """Play the highest index as if alone, taking a collision for a reward of 0."""
-    learn_and_rank(me, per_arm, rng)
-    return per_arm[0].ranked
+    learn_and_rank(me, per_arm)
+    return arm_at(me, per_arm, 0, rng)

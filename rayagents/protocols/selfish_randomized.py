@@ -5,12 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from rayagents.toolkit.indices import STATISTICS, kl_index, learn
 from rayagents.toolkit.policies import policy
+from rayagents.toolkit.ranking import (
+    RANKED_ARM,
+    RANKING,
+    budget_at,
+    exact_index,
+    floor_at,
+    learn_and_rank,
+)
+
+MAX_NOISE = 12.5
+"""No two normal draws differ by more, but once in 10^18."""
 
 
 @policy(
-    per_arm=STATISTICS,
+    per_arm=RANKED_ARM,
+    memory={**RANKING, "index": int},  # which stays at kl-UCB
     options={"c": 0.0, "clock": ("own", "shared")},
     source="Trinh and Combes, 2021",
     bounded_rewards=True,
@@ -24,15 +35,19 @@ def selfish_randomized(me: Any, per_arm: Any, rng: np.random.Generator) -> int:
 
     The paper has c=0, and its code c=3. With clock=shared, t counts from the start of the game.
     """
-    if me.round:
-        learn(per_arm[me.arm], me.reward)
-    time = me.entry + me.round + 1
-    budget = max(0.0, math.log(time) + me.c * math.log(math.log(max(time, 3))))
-    best, highest = 0, -math.inf
-    for number in range(len(per_arm)):
-        arm = per_arm[number]
-        arm.index = kl_index(arm, budget) if arm.pulls else 1.0
-        score = arm.index + rng.standard_normal() / time
-        if score > highest:
-            best, highest = number, score
+    me.earlier_rounds, me.log_log_weight = me.entry, me.c
+    learn_and_rank(me, per_arm)
+    time, contenders = me.entry + me.round + 1, 1
+    out_of_reach = min(floor_at(per_arm, 0), 1) - me.drift - MAX_NOISE / time
+    while contenders < len(per_arm) and floor_at(per_arm, contenders) >= out_of_reach:
+        contenders += 1
+
+    best = per_arm[0].ranked
+    if contenders > 1:
+        budget, highest = budget_at(me, me.round), -math.inf
+        for place in range(contenders):
+            arm = per_arm[place].ranked
+            score = min(exact_index(me, per_arm[arm], budget), 1) + rng.standard_normal() / time
+            if score > highest:
+                best, highest = arm, score
     return best

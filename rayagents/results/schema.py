@@ -23,6 +23,8 @@ _PHASE = pa.struct({name: pa.from_numpy_dtype(PHASE[name]) for name in PHASE.nam
 _PROVENANCE = {"engine": _TEXT, "node": _TEXT, "seconds": _REAL, "version": _TEXT}
 
 SETTINGS, MEASURES, PROVENANCE = list(_SETTINGS), list(_MEASURES), list(_PROVENANCE)
+STUDY_BYTES = 500
+"""Of memory for each game, at the peak of a report."""
 INDEX = [*SETTINGS, "run"]
 """The columns that tell one game from another."""
 SCHEMA = pa.schema(

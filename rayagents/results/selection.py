@@ -16,7 +16,7 @@ from rayagents.results.schema import INDEX, SCHEMA, SETTINGS
 from rayagents.settings.table import COLUMN_TYPES
 
 LISTS = ("arm_means", "phases", "curve")
-MAX_SAMPLED, MIN_SAMPLED = 250_000, 50
+MAX_SAMPLED, MIN_SAMPLED = 100_000, 2
 """To bound memory, lists are kept for so many games in all, but for at least so many a cell."""
 
 
@@ -31,14 +31,24 @@ def games_to_study(
         with open_part(path) as part:
             if not (mask := wanted(part.read(INDEX))).any():
                 continue
-            parts.append(games := part.read(columns).filter(mask))
+            games = part.read(columns).filter(mask)
+        parts.append(_with_shared_text(games))
         if with_lists:
             cells |= set(
                 zip(*games.group_by(SETTINGS).aggregate([]).to_pydict().values(), strict=True)
             )
             sampled = max(MIN_SAMPLED, MAX_SAMPLED // len(cells))
             parts = [_thinned(games, sampled) for games in parts]
-    return pa.concat_tables(parts) if parts else None
+        pa.default_memory_pool().release_unused()
+    return pa.concat_tables(parts).unify_dictionaries() if parts else None
+
+
+def _with_shared_text(games: pa.Table) -> pa.Table:
+    """Each distinct text is held once."""
+    for place, field in enumerate(games.schema):
+        if field.type == pa.string() and field.name != "game_id":
+            games = games.set_column(place, field.name, games[place].dictionary_encode())
+    return games
 
 
 def _thinned(games: pa.Table, sampled: int) -> pa.Table:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from rayagents.common.files import replacing
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput, Failure
-from rayagents.results.parts import DamagedPart, grid_places, open_part, part_files, read_part
+from rayagents.results.parts import DamagedPart, GridIndex, open_part, part_files, read_part
 from rayagents.results.schema import INDEX, SCHEMA
 
 PART_BYTES = 48 << 20
@@ -92,11 +92,11 @@ def survey(
     folder: Path, cells: Sequence[Cell], runs: int, on_damage: Callable[[Path], None]
 ) -> Survey:
     stored, outdated = np.zeros((len(cells), runs), bool), []
-    paths = part_files(folder)
+    paths, grid = part_files(folder), GridIndex(cells, runs)
     for path in paths:
         try:
             with open_part(path) as part:
-                places = grid_places(part.read(INDEX), cells, runs)
+                places = grid.places(part.read(INDEX))
                 if (places >= 0).any() or path == paths[-1] or not part.is_current:
                     part.read()  # we rely on it, or may write it again
         except DamagedPart:

@@ -1,10 +1,11 @@
 """The agent actor. It has a module to itself so that its process loads neither Numba nor Arrow."""
 
 import pickle
+from typing import Any
 
 import ray
 
-from rayagents.agents.batch import AgentBatch, ByGame, FaultReport
+from rayagents.agents.batch import AgentBatch, FaultReport
 from rayagents.catalogue.protocol import Protocol
 from rayagents.common import sources
 from rayagents.errors import Failure, ProtocolError
@@ -23,8 +24,9 @@ class AgentActor:
             return error
         return None
 
-    def answer(self, feedback: ByGame) -> ByGame | FaultReport:
-        return self._batch.answer(feedback)
+    def answer(self, feedback: dict[int, Any]) -> dict[int, bytes | FaultReport]:
+        """By game."""
+        return {game: self._batch.next_plan(game, heard) for game, heard in feedback.items()}
 
     def metrics(self) -> list[dict[str, float]]:
         return self._batch.metrics

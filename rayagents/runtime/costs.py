@@ -91,6 +91,8 @@ TOO_MANY_CALLS = "where calling them would take far longer than the games"
 
 def sweep_seconds(jobs: Sequence[Job], engine: str, report_seconds: float, cpus: int) -> float:
     """Of CPU, for a sweep on this machine to play its games, with all that it has to start."""
+    if engine == "local":
+        return sum(map(play_seconds, jobs))
     on_actors = [job for job in jobs if engine != "packed" and not job.centralised]
     if engine == "auto":
         budget = ActorBudget(jobs, SECONDS_TO_EMBED + report_seconds, cpus, one_machine=True)

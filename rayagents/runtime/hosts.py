@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import ray
 
-from rayagents.agents.batch import ByGame, FaultReport
 from rayagents.engine.cell import Cell
-from rayagents.engine.playing import Playing, Progress
+from rayagents.engine.playing import Playing, Progress, Replies
 from rayagents.errors import Failure
 from rayagents.runtime.agent_actor import load_protocol
 from rayagents.settings.table import Instance
@@ -38,10 +37,18 @@ class Finished(NamedTuple):
 
 class ActorAgents:
     def __init__(self, actors: list[Any]):
-        self._actors = actors
+        self._actors, self.calls = actors, 0
 
-    def answer(self, feedback: dict[int, ByGame]) -> list[ByGame | FaultReport]:
-        return ray.get([self._actors[n].answer.remote(heard) for n, heard in feedback.items()])
+    def answer(self, feedback: dict[int, Replies]) -> dict[int, list[Any]]:
+        """One call to an actor serves all of its games."""
+        by_agent: dict[int, dict[int, Any]] = {}
+        for game, replies in feedback.items():
+            for agent, heard in replies:
+                by_agent.setdefault(agent, {})[game] = heard
+        self.calls += len(by_agent)
+        calls = [self._actors[agent].answer.remote(heard) for agent, heard in by_agent.items()]
+        plans = dict(zip(by_agent, ray.get(calls), strict=True))
+        return {game: [plans[n][game] for n, _ in replies] for game, replies in feedback.items()}
 
     def metrics(self) -> list[list[dict[str, float]]]:
         return ray.get([actor.metrics.remote() for actor in self._actors])

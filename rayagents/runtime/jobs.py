@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rayagents.plan import Ints
+from rayagents.settings.labels import cell_name
 from rayagents.settings.table import Instance
 
 
@@ -26,7 +27,7 @@ class Forecast(NamedTuple):
 class Job:
     """The unplayed games of one cell."""
 
-    name: str
+    protocol_name: str
     protocol: bytes
     """Pickled by us, which carries a user's protocol to nodes that cannot see its file."""
     instance: Instance
@@ -34,6 +35,10 @@ class Job:
     forecast: Forecast
     centralised: bool
     """One mind plays the whole team, so there are no agents to give actors to."""
+
+    @property
+    def name(self) -> str:
+        return cell_name(self.protocol_name, self.instance)
 
 
 class Request(NamedTuple):

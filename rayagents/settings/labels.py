@@ -5,7 +5,7 @@ from typing import Any
 
 from rayagents.common.formatting import count
 from rayagents.settings.reading import stored_default
-from rayagents.settings.table import ALL_SETTINGS, GAME_SETTINGS, LETTERS
+from rayagents.settings.table import ALL_SETTINGS, COLUMN_TYPES, GAME_SETTINGS, LETTERS, Instance
 
 MAX_LABEL = 44
 
@@ -36,3 +36,11 @@ def _prefix(name: str) -> str:
         return f"{LETTERS[name]}="
     speaks_for_itself = name in ALL_SETTINGS and ALL_SETTINGS[name].always_named
     return "" if speaks_for_itself else f"{name.removeprefix('protocol_')} "
+
+
+def game_columns(instance: Instance) -> dict[str, Any]:
+    return {name: COLUMN_TYPES[name](getattr(instance, name)) for name in GAME_SETTINGS}
+
+
+def cell_name(protocol: str, instance: Instance) -> str:
+    return f"{protocol} at {describe(notable(game_columns(instance)))}"

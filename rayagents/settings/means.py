@@ -30,12 +30,20 @@ def means_specs(value: Any, _what: str = "") -> list[Any]:
     items = several(value)
     if items and all(isinstance(item, Real) for item in items):
         return [items]
-    is_file = [isinstance(item, str) and item.strip().lower().startswith("file:") for item in items]
-    return [
-        spec
-        for item, whole in zip(items, is_file, strict=True)
-        for spec in ([item] if whole else named_specs([item]))
-    ]
+    return [spec for item in items for spec in _specs_in(item)]
+
+
+def _specs_in(item: Any) -> list[Any]:
+    if not isinstance(item, str) or item.strip().lower().startswith("file:"):
+        return [item]
+    specs = []
+    for spec in named_specs(item):
+        family, _, rest = spec.partition(":")
+        gaps = [gap for gap in re.split(SEPARATOR, rest.strip().strip(BRACKETS)) if gap.strip()]
+        # With no point anywhere, `gap:0,1` is as likely to be one gap with a decimal comma.
+        is_list = family.strip().lower() == "gap" and len(gaps) > 1 and re.search(r"[.e\[]", rest)
+        specs += [f"gap:{gap}" for gap in gaps] if is_list else [spec]
+    return specs
 
 
 def matrix(means: Any) -> str:

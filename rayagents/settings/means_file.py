@@ -52,9 +52,9 @@ def _array_cells(path: Path) -> list[Line]:
 
 
 def _text_cells(text: str) -> list[Line]:
-    """The lines that hold anything, without the columns that hold nothing."""
+    """The lines that hold anything, without the empty columns on either side."""
     numbered = [(n, line) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
-    numbered = [(n, line) for n, line in numbered if not re.match(r"\s*#|sep=", line)]
+    numbered = [(n, line) for n, line in numbered if not re.match(r"\s*#( |$)|sep=|```", line)]
     last = numbered[-1][1] if numbered else ""
     separator = next((mark for mark in ";\t," if mark in last), None)
     lines = []
@@ -62,12 +62,12 @@ def _text_cells(text: str) -> list[Line]:
         cells = (
             next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             if separator
-            else line.split()
+            else line.replace('"', " ").split()
         )
         if any(cells := [cell.strip() for cell in cells]):
             lines.append((number, cells))
-    used = sorted({place for _, cells in lines for place, cell in enumerate(cells) if cell})
-    return [(n, [cells[place] for place in used if place < len(cells)]) for n, cells in lines]
+    used = [place for _, cells in lines for place, cell in enumerate(cells) if cell]
+    return [(number, cells[min(used) : max(used) + 1]) for number, cells in lines]
 
 
 def _without_labels(path: Path, lines: list[Line]) -> list[Line]:
@@ -87,6 +87,10 @@ def _without_labels(path: Path, lines: list[Line]) -> list[Line]:
 
     first_column = [cells[0] for _, cells in lines]
     named = all(cell and _number(cell) is None for cell in first_column) and len(lines[0][1]) > 1
+    if named and re.match(r"(?i)total|sum|mean|average", first_column[-1]) and len(lines) > 1:
+        raise BadInput(f"{path}, line {lines[-1][0]} looks like a total, not an agent. Remove it.")
+    if len(lines[0][1]) == 1 and lines[-1][0] - lines[0][0] >= len(lines):
+        raise BadInput(f"{path} has an empty line among its means. Fill it in, or remove it.")
     if named or (corner_is_empty and _counts_up(first_column)):
         return [(number, cells[1:]) for number, cells in lines]
     others = [cell for _, cells in lines[1:] for cell in cells[1:]]
@@ -105,7 +109,7 @@ def _without_labels(path: Path, lines: list[Line]) -> list[Line]:
 
 def _has_a_typo(cells: list[str]) -> bool:
     """Whether what is not a number was meant for one."""
-    return all(re.match(r"(?i)[-+]?\d*[.,]\d|nan$|inf$", cell) for cell in cells)
+    return all(re.match(r"(?i)[-+]?\d*\W\d|#|(nan|inf|n/?a|null)$", cell) for cell in cells)
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -1,7 +1,9 @@
 """Reading the values of options, whether typed as text or given as Python or TOML values."""
 
+import math
 import re
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 from rayagents.common.numbers import plain_value, real_number, whole_number
@@ -9,6 +11,7 @@ from rayagents.errors import BadInput, unknown
 from rayagents.settings.values import ArmCount, Arrivals, Family, Rewards
 
 MAX_ARMS = 4096
+MAX_VARIANTS = 10_000
 MAX_HORIZON = 10**15
 MAX_TRIALS = 4096
 """Of a binomial reward: times the longest horizon, it still fits in 63 bits."""
@@ -51,9 +54,9 @@ def named_specs(value: Any, _what: str = "") -> list[Any]:
     specs = []
     for item in several(value):
         is_list = isinstance(item, str) and not re.search(r"[/\\]", item)
-        # A comma before a word separates two specs, unless the word is an option's name.
+        # A comma before a word separates two specs, unless it is an option's name or in a list.
         specs += (
-            re.split(r",\s*(?=[A-Za-z][\w.-]*\s*(?:[,:]|$))(?!nan|inf)", item)
+            re.split(r",\s*(?=[A-Za-z][\w.-]*\s*(?:[,:]|$))(?!nan|inf)(?![^\[]*\])", item)
             if is_list
             else [item]
         )
@@ -125,3 +128,21 @@ def read_address(value: Any) -> str:
 
 def read_flag(value: Any, what: str) -> bool:
     return choice(value, f"value of {what}", ("true", "false")) == "true"
+
+
+def expand_lists(spec: Any) -> list[Any]:
+    """`name:beta=[1.5,2]` as a spec for each value, or for each combination of several lists."""
+    if not isinstance(spec, str):
+        return [spec]
+    text_and_lists = re.split(r"(?<==)\s*\[([^\[\]]*)\](?=\s*(?:,|$))", spec)
+    choices = [
+        comma_list(piece, spec) if place % 2 else [piece]
+        for place, piece in enumerate(text_and_lists)
+    ]
+    if not 0 < math.prod(map(len, choices)) <= MAX_VARIANTS:
+        raise BadInput(f"The lists in {spec[:80]} must make from 1 to {MAX_VARIANTS:,} variants.")
+    return list(map("".join, product(*choices)))
+
+
+def protocol_specs(value: Any, _what: str = "") -> list[Any]:
+    return [variant for spec in named_specs(value) for variant in expand_lists(spec)]

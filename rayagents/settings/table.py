@@ -17,7 +17,7 @@ from rayagents.settings.means import means_specs, read_means
 from rayagents.settings.specs import choice
 from rayagents.settings.values import Arrivals, Means, Rewards
 
-ENGINES = ("auto", "actors", "lockstep", "packed")
+ENGINES = ("auto", "actors", "packed", "local", "lockstep")
 MAX_GAMES = 10_000_000
 
 
@@ -75,7 +75,8 @@ class Instance:
     )
     means: Means = setting(
         "SPEC",
-        "gap:D, linear:FIRST,LAST, uniform, uniform:LOW,HIGH, a list such as 0.9,0.5,0.1, "
+        "gap:D or gap:D,D, linear:FIRST,LAST, uniform, uniform:LOW,HIGH, a list such as "
+        "0.9,0.5,0.1, "
         "matrix:ROW/ROW with a row for each agent, matrix:uniform, or file:PATH.",
         "gap:0.1",
         read_means,
@@ -121,10 +122,10 @@ class Settings:
 
     protocol: tuple[Any, ...] = setting(
         "SPEC",
-        "NAME, FILE.py:NAME or MODULE:NAME, then any :key=value,key=value.",
+        "NAME, FILE.py:NAME or MODULE:NAME, then any :key=value,key=[value,value].",
         "sic-mmab",
         lambda spec: spec,  # the catalogue finds it, once the rest has been read
-        split=specs.named_specs,
+        split=specs.protocol_specs,
         always_named=True,
     )
     runs: int = setting(

@@ -1,6 +1,7 @@
 """Playing the games that a folder lacks, and storing them as they come."""
 
 import time
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
@@ -13,11 +14,12 @@ from rayagents.common.terminal import notify
 from rayagents.results.history import record_sweep
 from rayagents.results.rows import from_block
 from rayagents.results.store import Store, locked, migrate, set_aside, survey
-from rayagents.runtime.events import Games, Heartbeat, Notice, Trouble
-from rayagents.runtime.jobs import Request
+from rayagents.runtime.events import Event, Games, Heartbeat, Notice, Trouble
+from rayagents.runtime.jobs import Job
 from rayagents.runtime.launch import play_on_ray
 from rayagents.settings.table import Settings
 from rayagents.sweeps.grid import Grid
+from rayagents.sweeps.local import play_locally
 from rayagents.sweeps.missing import GamesMissing, missing_games, request_for, workload
 from rayagents.sweeps.progress import Estimator, ProgressBar
 
@@ -34,14 +36,17 @@ def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None
         if stored.all():
             return None
         sources.require_unchanged(*sources.WORKER_CODE)
-        request = request_for(missing_games(cells, stored), settings)
+        request = request_for(missing := missing_games(cells, stored), settings)
         sentence, seconds = workload(request)
         if seconds > LONG_SWEEP_SECONDS:
             notify(sentence)
         try:
             migrate(outdated)
             record_sweep(folder, command, grid.protocols)
-            troubles = _play(request, Store(folder), [runs for runs in stored if not runs.all()])
+            events = play_locally(missing) if settings.engine == "local" else play_on_ray(request)
+            troubles = _play(
+                events, request.jobs, Store(folder), [runs for runs in stored if not runs.all()]
+            )
         except KeyboardInterrupt:
             notify(f"Interrupted. Finished games are in {folder}; repeat the command to resume.")
             raise
@@ -49,17 +54,22 @@ def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None
     return GamesMissing(troubles, missing) if missing else None
 
 
-def _play(request: Request, store: Store, stored: list[NDArray[np.bool_]]) -> list[str]:
+def _play(
+    events: Generator[Event, None, None],
+    jobs: list[Job],
+    store: Store,
+    stored: list[NDArray[np.bool_]],
+) -> list[str]:
     """`stored` says, by job and run, which games there are. Returns why some are still missing."""
-    troubles, estimator = [], Estimator(request.jobs)
-    with ProgressBar() as bar, closing(play_on_ray(request)) as events:
+    troubles, estimator = [], Estimator(jobs)
+    with ProgressBar() as bar, closing(events):
         try:
             for event in events:
                 match event:
                     case Games(job, block, seconds):
                         store.add(rows := from_block(block))
                         stored[job][rows["run"].to_numpy()] = True
-                        estimator.finish(request.jobs[job], len(rows), seconds)
+                        estimator.finish(jobs[job], len(rows), seconds)
                     case Heartbeat(running):
                         bar.show(*estimator.describe(running, time.monotonic()))
                     case Notice(text):

@@ -1,20 +1,25 @@
 """What `rayagents sweep` and `rayagents.sweep` both do."""
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from rayagents.catalogue.pickling import pickled
+from rayagents.common.formatting import plural, size_in_words
+from rayagents.common.resources import available_memory
 from rayagents.common.signals import interruptible
 from rayagents.common.terminal import notify, print_table, say
-from rayagents.results.parts import grid_games, grid_places
+from rayagents.errors import BadInput
+from rayagents.results.parts import GridIndex, grid_games
+from rayagents.results.schema import STUDY_BYTES
 from rayagents.results.store import survey
 from rayagents.settings.labels import notable, setting_value
 from rayagents.settings.reading import ray_address, sweep_command
 from rayagents.settings.table import KINDS, LETTERS, Settings
 from rayagents.sweeps.collecting import collect
+from rayagents.sweeps.forecast import row_bytes
 from rayagents.sweeps.grid import Grid, make_grid
 from rayagents.sweeps.missing import missing_games, request_for, workload
+
+MAX_CELLS_LISTED = 200
 
 
 @interruptible()
@@ -23,8 +28,10 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
 
     Raises `GamesMissing` only after reporting on the games that there are.
     """
-    grid = make_grid(settings, on_this_machine=ray_address(settings) in (None, "local"))
-    for protocol in grid.protocols:
+    is_local = settings.engine == "local"
+    grid = make_grid(settings, on_this_machine=is_local or ray_address(settings) in (None, "local"))
+    _check_memory(settings, grid, for_python)
+    for protocol in () if is_local else grid.protocols:
         pickled(protocol)  # refuse one that cannot travel before anything is touched
     if grid.skipped:
         notify(grid.skipped)
@@ -46,6 +53,21 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
     return games
 
 
+def _check_memory(settings: Settings, grid: Grid, for_python: bool) -> None:
+    """Refuse now what could be played, but not then be read back."""
+    each = sum(map(row_bytes, grid.cells)) if for_python else STUDY_BYTES * len(grid.cells)
+    if (needed := each * settings.runs) > (memory := available_memory()) and not settings.dry_run:
+        remedy = (
+            "Play it from the command line, which keeps less of each game, or"
+            if for_python
+            else "Please"
+        )
+        raise BadInput(
+            f"The games of this sweep would take about {size_in_words(needed)} to read back, and "
+            f"there is {size_in_words(memory)}. {remedy} split it."
+        )
+
+
 def _all_columns(settings: Settings, grid: Grid) -> pa.Table:
     return grid_games(settings.out, grid.cells, settings.runs)
 
@@ -53,16 +75,17 @@ def _all_columns(settings: Settings, grid: Grid) -> pa.Table:
 def _columns_to_study(settings: Settings, grid: Grid) -> pa.Table | None:
     from rayagents.results.selection import games_to_study
 
-    def in_grid(index: pa.Table) -> NDArray[np.bool_]:
-        return grid_places(index, grid.cells, settings.runs) >= 0
-
-    return games_to_study(settings.out, in_grid, with_lists=not settings.no_report)
+    places = GridIndex(grid.cells, settings.runs).places
+    return games_to_study(
+        settings.out, lambda index: places(index) >= 0, with_lists=not settings.no_report
+    )
 
 
 def _list_work(settings: Settings, grid: Grid) -> None:
     cells = grid.cells
     stored, _ = survey(settings.out, cells, settings.runs, lambda p: notify(f"{p} is damaged."))
-    named = {name for cell in cells for name in notable(cell.settings)}
+    listed = cells[:MAX_CELLS_LISTED]
+    named = {name for cell in listed for name in notable(cell.settings)}
     words = ["protocol", *(name for name in KINDS if name in named)]
     rows = (
         [
@@ -70,7 +93,9 @@ def _list_work(settings: Settings, grid: Grid) -> None:
             f"{has:,}",
             f"{settings.runs - has:,}",
         ]
-        for cell, has in zip(cells, stored.sum(axis=1).tolist(), strict=True)
+        for cell, has in zip(listed, stored.sum(axis=1).tolist(), strict=False)
     )
     print_table([*words, *LETTERS, "stored", "to play"], rows, left=len(words))
+    if len(cells) > len(listed):
+        say(f"and {plural(len(cells) - len(listed), 'more cell')}")
     say(workload(request_for(missing_games(cells, stored), settings))[0])

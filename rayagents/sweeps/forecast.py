@@ -5,21 +5,24 @@ replaces them with measurements as soon as it has any.
 """
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
-from rayagents.analysis.theory import noise_free_phases
+from rayagents.analysis.theory import Phase, noise_free_phases
 from rayagents.engine.cell import Cell
 from rayagents.game.instances import arm_means
 from rayagents.runtime.costs import SECONDS_PER_PLAN
 from rayagents.runtime.jobs import Forecast
+from rayagents.settings.reading import one_instance
+from rayagents.settings.values import Means
+from rayagents.toolkit.elimination import Rules
 
 MAX_GAME_BYTES = 16 << 30
 
 SECONDS_PER_PULL = 8e-9
 SECONDS_PER_PLANNED_CHOICE = 27e-9
 SECONDS_PER_STEP = 50e-9
-SECONDS_PER_COSTLY_INDEX = 50e-9
-SECONDS_PER_PLAIN_INDEX = 6e-9
+SECONDS_PER_INDEX = 40e-9
 
 COPIES = 4
 """A message is held by the server, in its reply, in transit and by the agent."""
@@ -28,18 +31,17 @@ COPIES = 4
 @lru_cache(maxsize=1 << 17)
 def forecast(cell: Cell) -> Forecast:
     instance = cell.instance
-    state_bytes = 16_000 + instance.players * (6_000 + 100 * instance.arms)
+    state_bytes = 16_000 + instance.players * (6_000 + 220 * instance.arms)
     state_bytes += 2 * len(str(instance.means))  # each row spells them out
     return (_planned if cell.protocol.runner.plans_ahead else _reactive)(cell, state_bytes)
 
 
 def _reactive(cell: Cell, state_bytes: int) -> Forecast:
-    instance, index = cell.instance, cell.protocol.options.get("index", "")
+    instance = cell.instance
     steps = instance.horizon * instance.players
-    costly = index == "klucb" or cell.protocol.traits.centralised
-    per_index = SECONDS_PER_COSTLY_INDEX if costly else SECONDS_PER_PLAIN_INDEX
-    minds = 1 if cell.protocol.traits.centralised else instance.players
-    seconds = steps * SECONDS_PER_STEP + instance.horizon * minds * instance.arms * per_index
+    # Each arm is looked at in the early rounds, and in a share of the others.
+    looks = instance.arms * min(steps, 20_000 * instance.players + instance.horizon // 2)
+    seconds = steps * SECONDS_PER_STEP + looks * SECONDS_PER_INDEX
     return Forecast(seconds, state_bytes, steps, instance.horizon, reacts=True, reliable=True)
 
 
@@ -49,9 +51,9 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
     rules = protocol.traits.theory
     pool_rounds = rules.pool_rounds if rules else protocol.traits.pool_rounds
     phases, talk, width = 1, 0, max(2, (horizon // arms // players).bit_length() * 2 // 3)
-    if instance.means.family == "matrix":
-        rules = None
-    if rules and (expected := noise_free_phases(rules, arm_means(instance, 0), players, horizon)):
+    sizes = map(_roughly, (players, arms, horizon))
+    predictable = rules and rules.is_predictable and instance.means.family != "matrix"
+    if predictable and (expected := _noise_free(rules, instance.means, *sizes)):
         phases, talk = len(expected), sum(phase.comm_rounds for phase in expected)
         width = expected[-1].phase + 2  # noise can add a phase
     longest = pool_rounds(players, arms, width) if pool_rounds else 0
@@ -78,3 +80,23 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
         reacts=False,
         reliable=bool(rules),
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def _noise_free(rules: Rules, means: Means, players: int, arms: int, horizon: int) -> list[Phase]:
+    arms = means.arms or max(arms, players + 1)
+    game = replace(one_instance(min(players, arms), arms, order="given"), means=means)
+    return noise_free_phases(rules, arm_means(game, 0), game.players, horizon)
+
+
+def _roughly(count: int) -> int:
+    """To three binary digits, so that the cells of a huge grid share their forecasts."""
+    dropped = max(0, count.bit_length() - 3)
+    return round(count / 2**dropped) << dropped
+
+
+def row_bytes(cell: Cell) -> int:
+    """In memory, with its curve and a usual number of phases."""
+    instance = cell.instance
+    means = instance.arms * (instance.players if instance.means.family == "matrix" else 1)
+    return 3_500 + 8 * means + 16 * instance.players + len(str(instance.means))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.catalogue.pickling import pickled
+from rayagents.catalogue.protocol import Protocol
 from rayagents.common.formatting import plural, time_in_words
 from rayagents.common.resources import available_cpus
 from rayagents.engine.cell import Cell
@@ -42,10 +43,10 @@ def count_games(missing: Missing) -> int:
 
 
 def request_for(missing: Missing, settings: Settings) -> Request:
-    sealed = cache(pickled)
+    sealed = cache(_name_only if settings.engine == "local" else pickled)
     jobs = [
         Job(
-            str(cell),
+            str(cell.protocol),
             sealed(cell.protocol),
             cell.instance,
             runs,
@@ -56,6 +57,11 @@ def request_for(missing: Missing, settings: Settings) -> Request:
     ]
     report_seconds = 0 if settings.no_report else REPORT_SECONDS
     return Request(jobs, settings.engine, ray_address(settings), report_seconds)
+
+
+def _name_only(protocol: Protocol) -> bytes:
+    """One that is played here need not be able to travel."""
+    return ascii((str(protocol), protocol.version)).encode()
 
 
 def workload(request: Request) -> tuple[str, float]:

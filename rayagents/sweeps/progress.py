@@ -14,6 +14,7 @@ from rayagents.runtime.events import Running
 from rayagents.runtime.jobs import Job
 
 SECONDS_BETWEEN_LOG_LINES = 10
+SECONDS_BETWEEN_REDRAWS = 0.2
 MIN_STALL_SECONDS = 5
 
 
@@ -75,7 +76,7 @@ class ProgressBar:
     """Where stderr is not a terminal, a line is printed now and then instead."""
 
     def __init__(self) -> None:
-        self._logged = time.monotonic()
+        self._logged = self._drawn = time.monotonic()
         console = Console(stderr=True, force_jupyter=False)
         self._bar = progress.Progress(
             progress.BarColumn(),
@@ -83,7 +84,8 @@ class ProgressBar:
             console=console,
             transient=True,
             disable=not console.is_terminal,
-            refresh_per_second=4,
+            auto_refresh=False,  # nothing may redraw it over a debugger's prompt
+            redirect_stdout=False,
         )
         self._task = self._bar.add_task("Starting workers", total=1)
 
@@ -97,6 +99,9 @@ class ProgressBar:
 
     def show(self, share: float, text: str) -> None:
         self._bar.update(self._task, completed=share, description=plain(text))
+        if time.monotonic() > self._drawn + SECONDS_BETWEEN_REDRAWS:
+            self._drawn = time.monotonic()
+            self._bar.refresh()
         if self._bar.disable and time.monotonic() > self._logged + SECONDS_BETWEEN_LOG_LINES:
             self._logged = time.monotonic()
             notify(text)

@@ -4,6 +4,7 @@ docs/writing-a-protocol.md has a tutorial, and a table of all these names.
 """
 
 from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, dwell, hold, hop, signal
+from rayagents.toolkit.coding import decode, encode
 from rayagents.toolkit.definition import Steps, protocol
 from rayagents.toolkit.elimination import (
     ACCEPT,
@@ -27,8 +28,6 @@ from rayagents.toolkit.matching import form_team, heaviest_matching
 from rayagents.toolkit.messages import (
     announce,
     broadcast_in_turn,
-    decode,
-    encode,
     gather,
     scatter,
     swap,

@@ -94,6 +94,7 @@ def eliminate(arms: int, horizon: int, rng: np.random.Generator, rules: Rules) -
     chair, team = yield from initialise(arms, rules.chair_rounds(arms, horizon), rng)
     team.phase = rules.first_phase(team.players)
     evidence = _Evidence(rules, arms, horizon)
+    pool = partial(_pool_signed, rules.pool) if evidence.tally.is_signed else rules.pool
     shared = team.arms[:0]  # the accepted arms that nobody has left with
 
     while (talkers := _talkers(team, shared) if rules.share else team).is_possible:
@@ -111,7 +112,10 @@ def eliminate(arms: int, horizon: int, rng: np.random.Generator, rules: Rules) -
 
         numbers = evidence.report(rewards, pulls, team.players, rng)
         judge = partial(evidence.judge, team.players, places)
-        verdict = yield from _pool(rules, evidence.tally, talkers, numbers, judge)
+        if team.players == 1:
+            verdict = judge(numbers)
+        else:
+            verdict = yield from pool(talkers, numbers, evidence.tally.width, judge)
 
         if np.count_nonzero(verdict):
             accepted, undecided = team.arms[verdict == ACCEPT], verdict == UNDECIDED
@@ -165,19 +169,15 @@ def _talkers(team: Team, shared: Ints) -> Team:
     return replace(team, arms=arms)
 
 
-def _pool(rules: Rules, tally: Tally, team: Team, numbers: Ints, judge: Judge) -> Steps[Ints]:
-    if team.players == 1:
-        return judge(numbers)
-    if not tally.is_signed:
-        return (yield from rules.pool(team, numbers, tally.width, judge))
-    width = yield from agree_on_width(team, unsigned(numbers), tally.width)
+def _pool_signed(pool: Pool, team: Team, numbers: Ints, widest: int, judge: Judge) -> Steps[Ints]:
+    width = yield from agree_on_width(team, unsigned(numbers), widest)
     width = max(width, 1)
     offset = 1 << (width - 1)  # pools add numbers up, which an offset survives
 
     def judge_signed(reports: Ints) -> Ints:
         return judge(reports - offset * (team.players if reports.ndim == 1 else 1))
 
-    return (yield from rules.pool(team, numbers + offset, width, judge_signed))
+    return (yield from pool(team, numbers + offset, width, judge_signed))
 
 
 @lru_cache(maxsize=64)

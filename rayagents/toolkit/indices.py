@@ -3,72 +3,22 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from rayagents.toolkit.policies import uniform_below
-
-INDICES = ("klucb", "ucb", "ucb-h")
-KLUCB, UCB, UCB_H = range(3)
-
 STATISTICS = {
     "pulls": int,
     "sum": float,
     "mean": float,
-    "spread": float,  # 1 / √(2 pulls)
     "entropy": float,  # of a coin with that mean; NaN until it is needed
     "index": float,
-    "previous_index": float,
-    "ranked": int,  # the arm that has this place in the order of falling index
 }
 GRID = 2.0**32
+SERIES_ERROR = 1e-7
 
 
 def learn(arm: Any, reward: float) -> None:
     arm.pulls += 1
     arm.sum += reward
     arm.mean = arm.sum / arm.pulls
-    arm.spread = math.sqrt(0.5 / arm.pulls)
     arm.entropy = math.nan
-
-
-def learn_and_rank(me: Any, per_arm: Any, rng: np.random.Generator) -> None:
-    """Take in the last reward, renew every index, and rank the arms by it."""
-    if me.round:
-        learn(per_arm[me.arm], me.reward)
-    else:
-        for place in range(len(per_arm)):
-            per_arm[place].ranked = place
-    budget = math.log(me.horizon if me.index == UCB_H else me.round + 1)
-    if me.index == KLUCB:
-        for arm in per_arm:
-            arm.previous_index = arm.index
-            arm.index = kl_index(arm, budget) if arm.pulls else math.inf
-    else:
-        scale = math.sqrt(budget)
-        for arm in per_arm:
-            arm.previous_index = arm.index
-            arm.index = arm.mean + scale * arm.spread if arm.pulls else math.inf
-    _rank(per_arm, rng)
-
-
-def _rank(per_arm: Any, rng: np.random.Generator) -> None:
-    """Insertion sort, as the order hardly changes; each arm takes a random place among equals."""
-    lowest = math.nan
-    for place in range(len(per_arm)):
-        arm = per_arm[place].ranked
-        index, to, equals = per_arm[arm].index, place, 0
-        if not index >= lowest:
-            lowest = index
-            continue
-        while to and per_arm[per_arm[to - 1].ranked].index < index:
-            per_arm[to].ranked = per_arm[to - 1].ranked
-            to -= 1
-        while equals < to and per_arm[per_arm[to - 1 - equals].ranked].index == index:
-            equals += 1
-        per_arm[to].ranked = arm
-        if equals:
-            other = to - uniform_below(equals + 1, rng)
-            per_arm[to].ranked, per_arm[other].ranked = per_arm[other].ranked, arm
 
 
 def divergence(arm: Any, q: float) -> float:
@@ -103,6 +53,16 @@ def kl_index(arm: Any, budget: float) -> float:
             break
         q = min(q - step, ceiling)
     return math.floor(q * GRID + 0.5) / GRID
+
+
+def kl_floor(arm: Any, budget: float) -> float:
+    """At most 2·SERIES_ERROR below `kl_index`. With many pulls it takes no logarithm."""
+    variance, square = arm.mean * (1 - arm.mean), 2 * budget / arm.pulls
+    if square * square >= 30 * SERIES_ERROR * variance or 20 * square >= variance:
+        return kl_index(arm, budget)
+    first = math.sqrt(square * variance)  # the first three terms of a series in √square
+    third = first * square * (1 - 13 * variance) / (36 * variance)
+    return arm.mean + first + square * (1 - 2 * arm.mean) / 3 + third - SERIES_ERROR
 
 
 def kl_upper_bound(mean: float, level: float) -> float:

@@ -1,41 +1,22 @@
-"""Talking by colliding: numbers as bits, and bits as visits to another agent's arm.
+"""Talking by colliding: a 1 is a visit to another agent's arm.
 
 Every agent rests on its home arm. These steps are for a whole team in step: each takes the same
 number of rounds for every agent, whatever its part.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from rayagents.plan import Bits, Feedback, Ints, Moves, Stage, hold, signal
+from rayagents.plan import Feedback, Ints, Moves, Stage, hold, signal
+from rayagents.toolkit.coding import decode, pack, places, send, unpack
 from rayagents.toolkit.definition import Steps
-from rayagents.toolkit.story import note_messages
+from rayagents.toolkit.story import listener, note_messages
 from rayagents.toolkit.team import Team
 
-_SIGNED, _UNSIGNED, _OCTET = map(np.dtype, (np.int64, np.uint64, np.uint8))
-
-MAX_WIDTH = 56
-"""The most bits in a number: it must lie within the 8 bytes from the one in which it starts."""
-
-
-def encode(numbers: Ints, width: int) -> Bits:
-    """Each number as `width` bits, least significant first. Each row becomes a row of bits."""
-    if numbers.dtype.kind not in "iub":
-        raise TypeError(f"only whole numbers can be sent, and these are {numbers.dtype}")
-    unsigned = numbers.astype(_UNSIGNED, "C")  # negative numbers become too large
-    if unsigned.item(unsigned.argmax()) >> width:
-        raise ValueError(f"numbers from {numbers.min()} to {numbers.max()} do not fit {width} bits")
-    bits = np.unpackbits(unsigned[..., None].view(_OCTET), -1, count=width, bitorder="little")
-    return bits.reshape(*numbers.shape[:-1], -1)
-
-
-def decode(feedback: Feedback, width: int) -> Ints:
-    """The numbers that the collision bits spell, at `width` bits each."""
-    packed, bits = feedback.packed_collisions()
-    first_bytes, shifts, mask = (_small_places if bits < 1 << 16 else _large_places)(bits, width)
-    word_at_each_byte = np.ndarray((len(packed),), _SIGNED, packed + bytes(7), 0, (1,))
-    return (word_at_each_byte[first_bytes] >> shifts) & mask
+SMALL_FRAME = 1500
+"""Numbers in a broadcast, up to which its layout is worth remembering."""
 
 
 def broadcast_in_turn(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
@@ -43,13 +24,26 @@ def broadcast_in_turn(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
 
     Returns the others' numbers, a row each, by rank.
     """
-    if team.players == 1:
-        return _nobody(numbers)
-    home, others = team.home, _others(team.rank, team.players)
-    bits = encode(numbers, width)
-    before, after = _listening(home, team.rank, team.players, len(bits))
-    feedback = yield team.plan(Stage.COMM, before + signal(home, team.arms[others], bits) + after)
-    return _received(others, feedback, width)
+    return np.delete((yield from all_to_all(team, numbers, width)), team.rank, 0)
+
+
+def all_to_all(team: Team, numbers: Ints, width: int) -> Steps[Ints]:
+    """The same, with the agent's own row in its place among the others'."""
+    rank, players, count = team.rank, team.players, len(numbers)
+    if players == 1:
+        return numbers[None]
+    view = rank, players, team.arms[:players].tobytes(), count, width
+    frame = (_small_frame if players * count <= SMALL_FRAME else _frame)(*view)
+    feedback = yield team.plan(Stage.COMM, frame.filled(pack(numbers, width)))
+    if players * count <= SMALL_FRAME:
+        rows = unpack(feedback.packed_collisions()[0], *_places_around(rank, players, count, width))
+        rows[rank] = numbers
+    else:
+        others = decode(feedback, width).reshape(-1, count)
+        rows = np.concatenate((others[:rank], numbers[None], others[rank:]))
+    if listener.get():
+        note_messages(_others(rank, players), feedback, np.delete(rows, rank, 0))
+    return rows
 
 
 def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
@@ -61,7 +55,7 @@ def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
         listen = hold(home, (team.players - 1) * length, listen=True)
         feedback = yield team.plan(Stage.COMM, listen)
         return _received(_others(0, team.players), feedback, width)
-    speak = signal(home, team.arms[:1], encode(numbers, width))
+    speak = send(home, team.arms[:1], numbers, width)
     yield team.plan(Stage.COMM, _in_my_turn(team, speak))
     return None
 
@@ -70,7 +64,7 @@ def announce(team: Team, numbers: Ints | None, count: int, width: int) -> Steps[
     """Rank 0 sends `count` numbers to each of the others in turn, who pass None. All get them."""
     if numbers is not None:
         if team.players > 1:
-            speak = signal(team.home, team.arms[1 : team.players], encode(numbers, width))
+            speak = send(team.home, team.arms[1 : team.players], numbers, width)
             yield team.plan(Stage.COMM, speak)
         return numbers
     listen = hold(team.home, count * width, listen=True)
@@ -83,7 +77,7 @@ def scatter(team: Team, rows: Ints | None, count: int, width: int) -> Steps[Ints
     if rows is None:
         return (yield from announce(team, None, count, width))
     if team.players > 1:
-        speak = signal(team.home, team.arms[1 : team.players], encode(rows, width))
+        speak = send(team.home, team.arms[1 : team.players], rows, width)
         yield team.plan(Stage.COMM, speak)
     return None
 
@@ -95,7 +89,7 @@ def swap(team: Team, partners: Ints, numbers: Ints, width: int) -> Steps[Ints]:
     other's arm for a 1 and stays home for a 0, so they collide exactly when their bits differ. An
     agent that names itself sits that turn out, and gets its own numbers back.
     """
-    moves = signal(team.home, team.arms[partners], encode(numbers, width), listen=True)
+    moves = send(team.home, team.arms[partners], numbers, width, listen=True)
     feedback = yield team.plan(Stage.COMM, moves)
     received = decode(feedback, width).reshape(len(partners), -1) ^ numbers
     note_messages(partners, feedback, received, numbers, but=team.rank)
@@ -119,33 +113,48 @@ def _in_my_turn(team: Team, moves: Moves) -> Moves:
     return hold(team.home, before * moves.rounds) + moves + hold(team.home, after * moves.rounds)
 
 
-@lru_cache(maxsize=512)
-def _listening(home: int, rank: int, players: int, length: int) -> tuple[Moves, Moves]:
-    """How to listen to the senders before oneself, and to those after. Each skips itself."""
+class _Frame(NamedTuple):
+    """A broadcast's moves but for the agent's own bits, which are all that differs between
+    games."""
 
-    def to_one_sender(place: int) -> Moves:
+    blank: Moves
+    before: bytes
+    after: bytes
+
+    def filled(self, packed: bytes) -> Moves:
+        blank, before, after = self
+        return Moves(before + packed + after, blank.rounds, blank.listened, blank.highest_arm)
+
+
+def _frame(rank: int, players: int, homes: bytes, count: int, width: int) -> _Frame:
+    """Listen to the senders before oneself, speak, and listen to those after. Each skips itself."""
+    arms, length = np.frombuffer(homes, np.int64), count * width
+    home = arms.item(rank)
+
+    def hear_senders(senders: int, place: int) -> Moves:
+        if not senders:
+            return Moves()
         ahead, behind = place * length, (players - 2 - place) * length
-        return hold(home, ahead) + hold(home, length, listen=True) + hold(home, behind)
+        return (hold(home, ahead) + hold(home, length, listen=True) + hold(home, behind)) * senders
 
-    later = players - 1 - rank
-    return (
-        to_one_sender(rank - 1) * rank if rank else Moves(),
-        to_one_sender(rank) * later if later else Moves(),
-    )
+    silence = signal(home, arms[_others(rank, players)], np.zeros(length, np.uint8))
+    opening = hear_senders(rank, rank - 1) + silence
+    blank = opening + hear_senders(players - 1 - rank, rank)
+    start = len(opening.data) - 8 * -(-length // 64)  # a signal ends with its bits, in whole words
+    return _Frame(blank, blank.data[:start], blank.data[start + -(-length // 8) :])
+
+
+_small_frame = lru_cache(maxsize=1024)(_frame)
+
+
+@lru_cache(maxsize=1024)
+def _places_around(rank: int, players: int, count: int, width: int) -> tuple[Ints, Ints, Ints]:
+    """Of the numbers heard, a row for each rank, with a stand-in for the agent's own."""
+    first_bytes, shifts, mask = places((players - 1) * count * width, width)
+    rows = np.insert(np.arange(players - 1), rank, 0)
+    return first_bytes.reshape(-1, count)[rows], shifts.reshape(-1, count)[rows], mask
 
 
 @lru_cache(maxsize=2048)
 def _others(rank: int, players: int) -> Ints:
     return np.delete(np.arange(players), rank)
-
-
-def _places(bits: int, width: int) -> tuple[Ints, Ints, Ints]:
-    if not 0 < width <= MAX_WIDTH or bits % width:
-        raise ValueError(
-            f"{bits} bits cannot be read as numbers of {width} bits, up to {MAX_WIDTH}"
-        )
-    starts = np.arange(0, bits, width)
-    return starts >> 3, starts & 7, np.array((1 << width) - 1)
-
-
-_small_places, _large_places = lru_cache(256)(_places), lru_cache(2)(_places)

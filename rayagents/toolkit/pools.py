@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from rayagents.plan import Ints
+from rayagents.toolkit.coding import column_sums
 from rayagents.toolkit.definition import Steps
-from rayagents.toolkit.messages import announce, broadcast_in_turn, gather, swap
-from rayagents.toolkit.tallies import column_sums
+from rayagents.toolkit.messages import all_to_all, announce, gather, swap
 from rayagents.toolkit.team import Team
 
 VERDICT_BITS = 2
@@ -23,8 +23,7 @@ Pool: TypeAlias = Callable[[Team, Ints, int, Judge], Steps[Ints]]
 
 def all_pairs(team: Team, numbers: Ints, width: int, judge: Judge) -> Steps[Ints]:
     """Every agent tells every other its numbers, and each judges for itself."""
-    others = yield from broadcast_in_turn(team, numbers, width)
-    return judge(np.concatenate((others[: team.rank], numbers[None], others[team.rank :])))
+    return judge((yield from all_to_all(team, numbers, width)))
 
 
 def all_pairs_rounds(players: int, arms: int, width: int) -> int:

@@ -6,13 +6,13 @@ the agents who have left contributed.
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.plan import Floats, Ints
+from rayagents.toolkit.coding import column_sums, whole_numbers
 
 NEEDS_ROWS = (
     "RunningSums needs each agent's own sums, and this pool gives only their total: "
@@ -27,20 +27,10 @@ STEPS_PER_RADIUS = 4
 
 def quantize(sums: Floats, rng: np.random.Generator) -> Ints:
     """Round each sum up with probability equal to its fractional part, so it stays unbiased."""
-    whole = np.floor(sums)
-    if whole.tobytes() != sums.tobytes():  # whole sums, the usual case, need no draws
-        whole += rng.random(len(sums)) < sums - whole
-    return whole.astype(np.int64)
-
-
-def column_sums(rows: Ints) -> Ints:
-    """`rows.sum(axis=0)`, which on a small table spends most of its time getting ready."""
-    return _ones(len(rows)).dot(rows) if rows.size < 500 else np.add.reduce(rows)
-
-
-@cache
-def _ones(count: int) -> Ints:
-    return np.ones(count, np.int64)
+    if (whole := whole_numbers(sums)) is not None:  # the usual case, which needs no draws
+        return whole
+    below = np.floor(sums)
+    return (below + (rng.random(len(sums)) < sums - below)).astype(np.int64)
 
 
 class Tally:
@@ -121,7 +111,7 @@ class RunningSums(Tally):
         self.sums = np.zeros(arms)
 
     def expect(self, pulls: int, radius: float) -> None:
-        super().expect(pulls, radius)
+        self.pulls += pulls
         self.width = self.pulls.bit_length()
 
     def report(self, rewards: Floats, rng: np.random.Generator) -> Ints:

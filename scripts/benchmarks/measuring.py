@@ -101,9 +101,20 @@ class Usage(NamedTuple):
     output: str
 
 
-def run(command: Sequence[object], folder: Path | None = None, status: int = 0) -> Usage:
+def run(
+    command: Sequence[object],
+    folder: Path | None = None,
+    status: int = 0,
+    environment: dict[str, str] | None = None,
+) -> Usage:
     started = time.monotonic()
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=folder,
+        env=os.environ | (environment or {}),
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == status, done.stderr
     return Usage(time.monotonic() - started, done.stdout)
 

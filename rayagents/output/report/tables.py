@@ -109,7 +109,7 @@ def worst_table(study: Study, folder: Path) -> Table:
     rows = [
         [
             f"{study.label(cell.settings)}, run {cell['run'][game]}".lstrip(", "),
-            shlex.join(["rayagents", "trace", place, cell["game_id"][game]]),
+            shlex.join(["rayagents", "trace", place, cell.game_id(game)]),
             cell["status"][game].replace("_", " "),
             number(cell["regret"][game]),
             number(median),

@@ -9,7 +9,7 @@ from rayagents.common.formatting import number, plural
 from rayagents.output.trace.replay import Timeline, Turn
 from rayagents.plan import Bits, Floats, Plan, Stage
 from rayagents.results.schema import STAGES
-from rayagents.toolkit.messages import encode
+from rayagents.toolkit.coding import encode
 from rayagents.toolkit.story import Message
 
 MAX_NUMBERS = 10

@@ -7,22 +7,20 @@ from rayagents.common import sources as _sources  # noqa: F401 (reads them befor
 from rayagents.errors import BadInput, Failure, ProtocolError
 
 if TYPE_CHECKING:
-    from rayagents.api import play, sweep
+    from rayagents.api import play, report, summary, sweep, trace
     from rayagents.engine.contract import check
     from rayagents.results.parts import load
     from rayagents.settings.means import matrix
 
 __version__ = "0.1.0"
-__all__ = ["BadInput", "Failure", "ProtocolError", "check", "load", "matrix", "play", "sweep"]
+__all__ = [
+    "BadInput", "Failure", "ProtocolError", "check", "load", "matrix", "play", "report", "summary",
+    "sweep", "trace",
+]  # fmt: skip
 
 # Imported on first use, since every agent actor imports this package and needs none of them.
-_HOMES = {
-    "play": "api",
-    "sweep": "api",
-    "check": "engine.contract",
-    "load": "results.parts",
-    "matrix": "settings.means",
-}
+_HOMES = dict.fromkeys(["play", "report", "summary", "sweep", "trace"], "api")
+_HOMES |= {"check": "engine.contract", "load": "results.parts", "matrix": "settings.means"}
 
 
 def __getattr__(name: str) -> Any:

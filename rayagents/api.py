@@ -1,9 +1,12 @@
 """Playing from Python. The keywords are the command line's options."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from rayagents.common.files import read_path
 from rayagents.common.numbers import whole_number
 from rayagents.results.rows import rows
 from rayagents.settings.reading import read_settings
@@ -34,3 +37,49 @@ def sweep(protocol: Any = None, **options: Any) -> pa.Table:
     """
     settings = read_settings({"protocol": protocol, **options}, hint=OWN_OPTIONS)
     return run_sweep(settings, for_python=True)
+
+
+def trace(
+    *game: Any,
+    run: int | None = None,
+    rounds: Any = None,
+    figure: Any = "trace.png",
+    all: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Print one game's story, draw who pulled what in `figure`, and return its row.
+
+    Give a protocol and the options of `play`, or a folder and a `game_id`.
+    """
+    from rayagents.output.trace.command import run_trace
+
+    if len(game) == 1:
+        return run_trace((), run, rounds, figure, all, {"protocol": game[0], **options})
+    return run_trace(game, run, rounds, figure, all, options)
+
+
+def report(
+    folder: Any = "results", *, out: Any = None, protocol_version: Any = None, **options: Any
+) -> Path:
+    """Report on the games of a folder that match the options, and return the page's path."""
+    from rayagents.output.report.command import run_report
+
+    given = {"out": out, "protocol_version": protocol_version, **options}
+    words = [
+        repr(str(folder)),
+        *(f"{name}={value!r}" for name, value in given.items() if value is not None),
+    ]
+    command = f"rayagents.report({', '.join(words)})"
+    return run_report(folder, out, protocol_version, options, command, summary=False)
+
+
+def summary(games: Any) -> pa.Table:
+    """The rows of summary.csv, one for each cell, from a table, a data frame or a folder."""
+    from rayagents.analysis.study import Study
+    from rayagents.analysis.summary import summary_rows
+    from rayagents.results.selection import select_games
+
+    if isinstance(games, str | os.PathLike):
+        games = select_games(read_path(games, "summary"), {}, with_lists=False)
+    study = Study(games)
+    return pa.Table.from_pylist(summary_rows(study.cells, study.metrics))

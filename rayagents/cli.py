@@ -10,12 +10,10 @@ from typing import Any, NoReturn
 import click
 
 from rayagents import __version__
-from rayagents.common.files import read_path
-from rayagents.common.numbers import whole_number
 from rayagents.common.signals import interruptible
 from rayagents.errors import BadInput, Failure
-from rayagents.settings.reading import flag, read_options, read_settings
-from rayagents.settings.table import ALL_SETTINGS, FILTERS, ONE_GAME
+from rayagents.settings.reading import flag, read_settings
+from rayagents.settings.table import ALL_SETTINGS, FILTERS, LOOK, ONE_GAME
 
 Command = Callable[..., None]
 
@@ -30,12 +28,18 @@ def _with_settings(
         command = click.option("--config", metavar="FILE", help=config)(command)
         for name in reversed(list(names)):
             entry = ALL_SETTINGS[name]
-            text = f"{entry.help} Repeatable." if entry.metavar == "SPEC" else entry.help
-            if name in defaults and entry.metavar:
+            text = (
+                f"{entry.help} Repeatable."
+                if entry.metavar == "SPEC" or "=" in (entry.metavar or "")
+                else entry.help
+            )
+            if name in defaults and entry.metavar and (entry.default or entry.default_note):
                 text += f"  [default: {entry.default or ''}{entry.default_note}]"
             command = click.option(
                 flag(name),
                 *([f"-{entry.letter}"] if entry.letter else []),
+                *(["--colors"] if name == "colours" else []),
+                name,
                 metavar=entry.metavar,
                 is_flag=not entry.metavar or None,
                 default=None,
@@ -73,20 +77,18 @@ def sweep(**options: Any) -> None:
 
 @commands.command()
 @click.argument("folder", metavar="DIR", default="results")
-@_with_settings(FILTERS)
+@_with_settings([*FILTERS, *LOOK], defaults=["band"])
+@click.option("--protocol-version", metavar="LIST", help="current, or some versions.")
 @click.option("--out", metavar="DIR", help="Write here, and keep the folder's report.")
-def report(folder: str, out: str | None, **options: Any) -> None:
+def report(folder: str, out: str | None, protocol_version: str | None, **options: Any) -> None:
     """Report on the games in a folder, with no Ray.
 
     It covers them all, or those that match the options.
     """
-    filters, source = read_options(options, FILTERS), read_path(folder, "DIR")
-    target = source if out is None else read_path(out, "--out")
-    from rayagents.output.report.command import Request, present
-    from rayagents.results.selection import select_games
+    from rayagents.output.report.command import run_report
 
     command = shlex.join(["rayagents", *click.get_current_context().obj])
-    present(select_games(source, filters), (), Request(source, target, command), summary=True)
+    run_report(folder, out, protocol_version, options, command, summary=True)
 
 
 @commands.command()
@@ -110,18 +112,9 @@ def trace(
 
     Name a stored game by its folder and id, or any game by its options, as in -M 2 -K 3.
     """
-    from rayagents.output.trace import command
-    from rayagents.sweeps.grid import only_cell
+    from rayagents.output.trace.command import run_trace
 
-    if not stored:
-        cell, row = only_cell(read_settings(options, ONE_GAME)), None
-        number = whole_number(run or 0, "--run", least=0)
-    elif len(stored) != 2 or run or any(v for name, v in options.items() if name != "protocol"):
-        raise BadInput("Give either a folder and a game_id, or the options of a game.")
-    else:
-        cell, row = command.stored_game(read_path(stored[0], "DIR"), stored[1], options["protocol"])
-        number = row["run"]
-    command.trace(cell, number, row, rounds, read_path(figure, "--figure", "file"), in_full)
+    run_trace(stored, run, rounds, figure, in_full, options)
 
 
 @commands.command()

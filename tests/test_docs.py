@@ -31,20 +31,24 @@ def page(name):
 def test_the_examples_run(path, cli, tmp_path):
     matplotlib.use("agg")
     blocks, scope = (
-        re.findall(r"```(sh|python)\n(.*?)```", path.read_text(encoding="utf-8"), re.S),
+        re.findall(r"```(sh|python|toml)\n(.*?)```", path.read_text(encoding="utf-8"), re.S),
         {"__name__": "__main__"},
     )
     assert len(blocks) >= 5
     with own_ray():
         for language, text in blocks:
-            if file := re.match(r"# (\w+\.py)\n", text):
+            if file := re.match(r"# (\w+\.(?:py|toml))\n", text):
                 (tmp_path / file[1]).write_text(text)
             elif language == "python":
                 exec(text, scope)
-            else:
+            elif language == "sh":
                 for line in text.splitlines():
                     status, _, err = cli(*shlex.split(line)[1:])
                     assert status == 0, err
+    for name in re.findall(
+        r"\\(?:includegraphics|input)\{(.*?)\}", path.read_text(encoding="utf-8")
+    ):
+        assert (tmp_path / name).exists()
 
 
 @pytest.mark.parametrize(

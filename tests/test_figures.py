@@ -1,6 +1,7 @@
 """What the figures draw, read back from the axes."""
 
 import numpy as np
+import polars
 import pytest
 from helpers import games
 from matplotlib.figure import Figure
@@ -36,17 +37,17 @@ def legend(ax):
 def test_growth_draws_means_and_intervals_on_log_axes(measure, ax, table, frame):
     figures.growth(ax, table, measure, "players")
     own = frame.query("protocol == 'sic-mmab' and arms == 5").groupby("players")[measure]
-    assert lines(ax)["sic-mmab, K=5"] == pytest.approx(own.mean().reset_index().to_numpy())
-    half = own.sem() * stats.t.ppf(0.975, 5)
+    assert lines(ax)["sic-mmab, K = 5"] == pytest.approx(own.mean().reset_index().to_numpy())
+    factor = np.exp(own.sem() / own.mean() * stats.t.ppf(0.975, 5))
     bars = np.array(ax.collections[0].get_segments())[:, :, 1]
-    assert bars == pytest.approx(np.column_stack([own.mean() - half, own.mean() + half]))
+    assert bars == pytest.approx(np.column_stack([own.mean() / factor, own.mean() * factor]))
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
 
 
 def test_growth_follows_k_when_it_is_tied_to_m(ax):
     figures.growth(ax, games(["sic-mmab", "sic-allreduce"], 1, players="2,3,4", arms="2M"))
     assert legend(ax) == ["sic-mmab", "sic-allreduce", "noise-free"]
-    assert ax.get_title("left") == "K=2M"
+    assert ax.get_title("right") == "K = 2M, T = 10⁸, Δ = 0.1"
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_regret_by_stage_and_where_communication_overtakes(table, frame):
     (talk,) = (group for group in bars.containers if group.get_label() == "communication")
     assert talk.datavalues == pytest.approx((means.comm_regret / means.regret).to_numpy())
     ratio = (means.comm_regret / means.explore_regret).to_numpy()[[0, 2]]
-    assert lines(ratios)["sic-mmab, K=5"][:, 1] == pytest.approx(ratio)
+    assert lines(ratios)["sic-mmab, K = 5"][:, 1] == pytest.approx(ratio)
 
 
 def test_regret_over_time_and_the_team_by_phase(table):
@@ -111,7 +112,9 @@ def test_statuses_and_protocols_side_by_side():
             [(own.status == name).mean() for _, own in by_protocol]
         )
     assert len(bars.containers) == 3
-    assert dots.lines[0].get_xdata() == pytest.approx(by_protocol.regret.mean().to_numpy())
+    assert dots.collections[1].get_offsets()[:, 0].tolist() == pytest.approx(
+        by_protocol.regret.mean().to_numpy()
+    )
 
 
 def test_etc_is_drawn_with_its_bound_and_exact_regret(ax):
@@ -129,3 +132,57 @@ def test_a_figure_with_nothing_to_show_says_so(ax):
         with pytest.raises(figures.NothingToDraw):
             figure(ax, alone)
     assert not ax.has_data()
+
+
+@pytest.mark.parametrize(
+    "kind", [lambda frame: frame, polars.from_pandas], ids=["pandas", "polars"]
+)
+def test_a_frame_with_a_column_of_its_own(kind, ax, frame):
+    mine = frame.query("arms == 5").assign(per_agent=lambda games: games.regret / games.players)
+    figures.growth(ax, kind(mine), "per_agent")
+    own = mine.query("protocol == 'sic-leader'").groupby("players").per_agent.mean()
+    assert lines(ax)["sic-leader"] == pytest.approx(own.reset_index().to_numpy())
+
+
+def test_against_the_gap(ax):
+    figures.growth(ax, games(runs=2, players=2, arms=3, means="gap:0.4,0.1"), against="gap")
+    assert ax.lines[0].get_xdata() == pytest.approx([0.1, 0.4])
+    assert ax.get_xlabel() == "gap, Δ"
+
+
+def test_quantile_bands(ax, table, frame):
+    figures.growth(ax, table, "regret", band="quantiles")
+    own = frame.query("protocol == 'sic-mmab' and arms == 5").groupby("players").regret
+    bars = np.array(ax.collections[0].get_segments())[:, :, 1]
+    assert bars == pytest.approx(own.quantile([0.1, 0.9]).unstack().to_numpy())
+    assert ax.lines[0].get_ydata() == pytest.approx(own.median().to_numpy())
+
+
+def test_names_order_and_colours_are_the_users_and_a_protocol_keeps_its_colour(table, frame):
+    both, alone, chosen = Figure().subplots(3)
+    small = frame.query("arms == 5")
+    figures.growth(both, small, "regret")
+    figures.regret_over_time(alone, small.query("protocol == 'sic-leader' and players == 2"))
+    (leader,) = (line for line in both.lines if line.get_label() == "sic-leader")
+    assert leader.get_color() == alone.lines[0].get_color() != both.lines[0].get_color()
+
+    look = {"names": {"sic-leader": "Ours"}, "colours": {"sic-leader": "teal"}}
+    figures.growth(chosen, small, "regret", legend_order=["sic-leader"], **look)
+    assert legend(chosen) == ["Ours", "sic-mmab"]
+    assert chosen.lines[0].get_color() == "teal"
+
+
+def test_against_an_option_other_protocols_are_levels_and_variants_are_told_apart():
+    option, sides = Figure().subplots(2)
+    table = games(["sic-etc:m=[8,40]", "sic-leader"], 3, players=2, arms=3)
+    figures.growth(option, table, "regret", against="m")
+    level = table.to_pandas().query("protocol == 'sic-leader'").regret.mean()
+    assert lines(option)["sic-leader"][:, 1] == pytest.approx([level, level])
+    figures.side_by_side(sides, table)
+    names = [label.get_text() for label in sides.get_yticklabels()]
+    assert names == ["sic-etc (m = 8)", "sic-etc (m = 40)", "sic-leader"]
+
+
+def test_ticks_fall_on_the_sizes_that_were_played(ax):
+    figures.growth(ax, games(runs=2, players="2,4,6,8,9", arms=9, means="uniform"))
+    assert list(ax.get_xticks()) == [2, 4, 6, 8, 9]

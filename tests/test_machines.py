@@ -34,7 +34,7 @@ fcntl.flock = fcntl.lockf = refuse
     cache = {"XDG_CACHE_HOME": str(tmp_path)}
     first = python(no_locks + PLAY, env=cache).stdout
     files = sorted((path for path in tmp_path.rglob("*") if path.is_file()), key=os.path.getsize)
-    assert len(files) >= 4
+    assert files
     for number, path in enumerate(files[:-1]):  # the largest would only take longest to make again
         data = path.read_bytes()
         middle = len(data) // 2

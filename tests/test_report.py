@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 from rayagents import figures, toolkit
 from rayagents.analysis.study import Study
-from rayagents.output.report.layout import figure_specs, lay_out
+from rayagents.output.report.contents import figure_specs
+from rayagents.output.report.layout import draw
 from rayagents.results.selection import select_games
 
 MARKUP = "=1+1<img src=x onerror=alert(1)>[bold]$\\oops$"
@@ -44,10 +45,9 @@ def test_a_report_says_what_it_found_and_can_be_filtered(report, cli, tmp_path):
     folder = tmp_path / "results"
     out, page = report(table)
     fit = read_csv(folder / "fits.csv")[0]
-    exponent = f"{float(fit['exponent']):.2f} ± "
-    assert (fit["measure"], fit["against"], fit["cells"]) == ("comm_rounds", "players", "5")
-    assert exponent in out
-    assert f"grow like M to the power {exponent}" in page
+    assert (fit["measure"], fit["against"], fit["cells"]) == ("comm_rounds", "players", "4")
+    assert "too few sizes for a law" in " ".join(out.split())
+    assert f"have the slope {float(fit['exponent']):.1f} in M" in page
     assert "2 cells with M = K" in out
     assert "All 35 games committed" in page
     summary = read_csv(folder / "summary.csv")
@@ -75,7 +75,7 @@ def test_failures_cut_short_cells_and_assumptions_are_not_hidden(report):
     game = {"players": 9, "arms": 9, "horizon": 60}
     out, page = report(pa.concat_tables([games(runs=300, **game), games("mctopm", 2, **game)]))
     assert re.search(r"cut short, \d+ init failed", out)
-    assert "The fits leave out" in out
+    assert "The fits leave out" in " ".join(out.split())
     assert re.search(r"\d+ failed to initialise", page)
     assert "init failed" in page.split("The worst games")[1].split("</table>")[0]
     assert "An agent of mctopm knows M and sees an arm's draw even when it collides" in page
@@ -92,6 +92,26 @@ def test_two_versions_of_a_protocol_are_never_averaged(report, tmp_path):
     summary = read_csv(tmp_path / "results" / "summary.csv")
     assert sorted(float(row["regret_mean"]) for row in summary) == [0, 10]
     assert all(row["protocol_version"] in out for row in summary)
+
+
+def test_the_report_names_the_current_version_and_filters_by_it(report, tmp_path):
+    new = games(runs=2, players=2, arms=3)
+    column = new.schema.get_field_index("protocol_version")
+    old = new.set_column(column, "protocol_version", pa.array(["old", "old"]))
+    current = new["protocol_version"][0].as_py()
+    _, page = report(pa.concat_tables([old, new]))
+    assert f"{current} is current" in page
+    for asked, shown in (("current", current), ("old", "old")):
+        report(None, "--protocol-version", asked)
+        summary = read_csv(tmp_path / "results" / "summary.csv")
+        assert [row["protocol_version"] for row in summary] == [shown]
+
+
+def test_the_winner_is_found_across_cells_with_something_to_learn(report):
+    grid = {"players": "2,4,9", "arms": 9, "means": "gap:0.3", "horizon": 1e5}
+    out, page = report(games(["sic-mmab", "dispatch", "central-ts"], 3, **grid))
+    assert "Of the decentralised protocols, dispatch has the least regret in 2 of the 2 " in page
+    assert len(out.splitlines()) < 45
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
@@ -152,7 +172,7 @@ def test_control_characters_in_a_name_do_not_reach_the_terminal(cli):
 )
 def test_no_panel_is_empty(grid):
     study = Study(games(**{"runs": 2} | grid))
-    drawn = [figure for spec in figure_specs(study) if (figure := lay_out(spec, study))]
+    drawn = [figure for spec in figure_specs(study) if (figure := draw(spec, study))]
     assert len(drawn) >= 3
     for ax in (ax for figure in drawn for ax in figure.axes):
         assert ax.has_data()
@@ -167,4 +187,4 @@ def test_a_huge_folder_keeps_every_number_but_only_some_curves(report, tmp_path,
     assert [(len(cell), len(cell.nested("curve"))) for cell in study.cells] == [(5, 2), (5, 2)]
     assert study.cells[1].estimate("regret") == Study(table).cells[1].estimate("regret")
     figures.regret_over_time(ax := Figure().add_subplot(), study)
-    assert ax.lines[0].get_label() == "M=2 (first 2 runs)"
+    assert ax.lines[0].get_label() == "M = 2 (first 2 runs)"

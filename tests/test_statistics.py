@@ -10,7 +10,8 @@ from scipy import stats
 
 from rayagents.analysis.comparison import compare
 from rayagents.analysis.study import Study
-from rayagents.analysis.summary import summary_rows
+from rayagents.analysis.summary import estimate, summary_rows
+from rayagents.output.report.laws import law_sentences
 from rayagents.results.schema import MEASURES
 
 FAMILY = ["sic-mmab", "sic-mmab-authors", "sic-leader", "sic-allreduce"]
@@ -89,8 +90,13 @@ def test_summaries_match_scipy_and_keep_settings_apart():
     assert len(rows) == 4
     for row in rows:
         own = frame[(frame.horizon == row["horizon"]) & (frame.means == row["means"])]
-        interval = stats.ttest_1samp(own.regret, 0).confidence_interval()
+        # By the delta method, the logarithm of a mean has the standard error sem / mean.
+        mean = own.regret.mean()
+        interval = np.exp(stats.t.interval(0.95, 8, math.log(mean), own.regret.sem() / mean))
         assert (row["regret_low"], row["regret_high"]) == pytest.approx(tuple(interval))
+        assert (row["regret_p10"], row["regret_p90"]) == pytest.approx(
+            own.regret.quantile([0.1, 0.9]).tolist()
+        )
         assert (row["runs"], row["committed"]) == (9, (own.status == "committed").mean())
         for measure in MEASURES:
             assert row[f"{measure}_mean"] == pytest.approx(own[measure].mean())
@@ -138,3 +144,59 @@ def test_the_theory_of_etc_gives_the_textbooks_figures(gap, exact):
     study = Study(games(f"etc:gap={gap}", 1, **game))
     assert study.etc_exact(study.cells[0]) == pytest.approx(exact, abs=0.005)
     assert exact < study.etc_bound(study.cells[0]) <= gap + 4 / gap * (1 + math.log(250 * gap**2))
+
+
+def test_intervals_of_skewed_costs_are_positive_and_cover_more_often_than_students():
+    costs = np.random.default_rng(0).lognormal(0, 1.5, (600, 10))
+    truth = math.exp(1.5**2 / 2)
+    _, lows, highs = np.array([estimate(row) for row in costs]).T
+    students = stats.ttest_1samp(costs, truth, axis=1).pvalue > 0.05
+    assert lows.min() > 0
+    assert ((lows < truth) & (truth < highs)).mean() > students.mean() + 0.05
+
+
+def bent(players, arms):
+    return arms * (players**2 if players <= 8 else 8 * players)
+
+
+@pytest.mark.parametrize(
+    ("players", "finding"),
+    [
+        ((2, 4, 8), "grow like M^2.00 from M = 2 to 8;"),
+        ((16, 32, 64), "grow like M^1.00 from M = 16 to 64;"),
+        (
+            (2, 4, 8, 16, 32, 64),
+            "no one power of M: from M = 2 to 64 the local slopes are 2.0, 2.0, 1.0, 1.0, 1.0;",
+        ),
+        ((2, 64), "the slope 1.4 in M from M = 2 to 64, too few sizes for a law;"),
+    ],
+)
+def test_a_bend_is_never_called_a_law_and_leaves_the_other_exponent_exact(players, finding):
+    (sentence,) = law_sentences(made_up([(m, k) for m in players for k in (80, 128, 256)], bent))
+    assert finding in sentence
+    assert "grow like K^1.00 from K = 80 to 256" in sentence
+
+
+def test_a_cost_that_falls_is_not_said_to_grow():
+    study = made_up([(m, 99) for m in (2, 4, 8, 16, 32)], lambda m, _: min(m**2, 512 / m))
+    (sentence,) = law_sentences(study)
+    assert "so they fall from M = 8 on" in sentence
+    assert "grow" not in sentence
+
+
+@pytest.mark.parametrize("protocol", ["sic-mmab", "sic-leader", "sic-allreduce"])
+def test_what_is_found_on_a_grid_holds_on_each_half(protocol):
+    grid = {"arms": "80,128,256", "horizon": 1e12, "means": "gap:0.2"}
+    halves = [games(protocol, 3, players=players, **grid) for players in ("2,4,8", "16,32,64")]
+    whole = exponents(Study(pa.concat_tables(halves)))
+    assert not whole["players"].power_law
+    for half in (exponents(Study(table)) for table in halves):
+        for step, slopes in half["players"].local_slopes().items():
+            assert slopes == whole["players"].local_slopes()[step]
+        if whole["arms"].power_law:
+            assert half["arms"].exponent.mean == pytest.approx(
+                whole["arms"].exponent.mean, abs=0.05
+            )
+    assert whole["arms"].power_law == (
+        protocol != "sic-allreduce"
+    )  # whose talk comes in steps of K

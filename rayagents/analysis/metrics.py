@@ -16,6 +16,8 @@ def with_metric_columns(games: pa.Table) -> tuple[pa.Table, list[str]]:
         return games, []
     lists = games["metrics"].combine_chunks()
     entries, game = lists.flatten(), lists.value_parent_indices().to_numpy()
+    if not len(entries):
+        return games, []
     names, values, columns = entries.field("name"), entries.field("value").to_numpy(), []
     for name in sorted(names.unique().to_pylist()):
         named = pc.equal(names, name).to_numpy(zero_copy_only=False)

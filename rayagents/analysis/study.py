@@ -1,16 +1,17 @@
 """A table of games, ready to be looked at: its cells, and what theory says of each."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from rayagents.analysis import theory
 from rayagents.analysis.fits import Fit, fit_exponents
+from rayagents.analysis.frames import as_table
 from rayagents.analysis.metrics import with_metric_columns
+from rayagents.analysis.naming import Look, notation, protocol_label
 from rayagents.analysis.summary import CellGames, split_into_cells, varied_settings
 from rayagents.catalogue.built_in import built_in
 from rayagents.catalogue.lookup import find_protocol
@@ -18,8 +19,7 @@ from rayagents.catalogue.protocol import Protocol
 from rayagents.errors import BadInput
 from rayagents.plan import Floats
 from rayagents.protocols.etc import etc, exploration_pulls
-from rayagents.results.migration import with_additions
-from rayagents.settings.labels import describe
+from rayagents.results.schema import SETTINGS
 from rayagents.settings.specs import read_rewards
 from rayagents.settings.values import Family
 
@@ -28,15 +28,24 @@ SAMPLED_INSTANCES = 50
 
 
 class Study:
-    def __init__(self, games: pa.Table, protocols: Iterable[Protocol] = ()):
-        """`protocols` lets users' own have theory lines. Their code is never loaded for that."""
-        if not len(games):
-            raise BadInput("There are no games to look at.")
-        games, self.metrics = with_metric_columns(with_additions(games))
-        self.games = games
+    def __init__(
+        self,
+        games: Any,
+        protocols: Iterable[Protocol] = (),
+        look: Look | None = None,
+        current: Mapping[str, str] | None = None,
+    ):
+        """`protocols` lets users' own have theory lines; their code is never loaded for that.
+        `current` has the newest version of each protocol, where that is known."""
+        self.games, self.metrics = with_metric_columns(as_table(games))
+        self.look, self.current = look or Look(), current or {}
         self._protocols = {str(protocol): protocol for protocol in protocols}
-        self.cells = split_into_cells(games, list(self._protocols))
+        self.cells = split_into_cells(self.games, [*self.look.legend_order, *self._protocols])
         self.varied = varied_settings(self.cells)
+        self.versions: dict[str, list[str]] = {}
+        """Of each protocol, in the order of the cells."""
+        for spec, version in dict.fromkeys(cell.protocol_and_version for cell in self.cells):
+            self.versions.setdefault(spec, []).append(version)
 
     @cached_property
     def fits(self) -> list[Fit]:
@@ -52,9 +61,31 @@ class Study:
             key=lambda cell: (not cell.unfit, *(cell.settings[name] for name in sizes)),
         )
 
-    def label(self, settings: dict[str, Any], without: Sequence[str] = ()) -> str:
+    def label(self, settings: Mapping[str, Any], without: Sequence[str] = ()) -> str:
         """Names settings by those that vary."""
-        return describe({n: settings[n] for n in self.varied if n in settings and n not in without})
+        shown = [name for name in self.varied if name in settings and name not in without]
+        return self.describe({name: settings[name] for name in shown}, settings.get("protocol"))
+
+    def describe(self, settings: Mapping[str, Any], spec: str | None = None) -> str:
+        """In the field's notation, and with the user's names."""
+        spec, words = settings.get("protocol", spec), []
+        for name, value in settings.items():
+            if name == "protocol":
+                words.append(
+                    protocol_label(
+                        value, {*self.versions} if value in self.versions else [value], self.look
+                    )
+                )
+            elif name != "protocol_version":
+                words.append(notation(name, value))
+            elif len(self.versions.get(spec or "", "any")) > 1:
+                is_current = value in self.current.values()
+                words.append(f"version {value}{' (current)' if is_current else ''}")
+        return ", ".join(words)
+
+    def name(self, cell: CellGames) -> str:
+        """Of its protocol."""
+        return self.describe(dict(zip(SETTINGS, cell.protocol_and_version, strict=False)))
 
     def protocol(self, cell: CellGames) -> Protocol | None:
         spec = cell.settings["protocol"]
@@ -118,9 +149,10 @@ class Study:
     def _over_instances(
         self, cell: CellGames, formula: Callable[[Floats, int, int], float]
     ) -> float:
-        if not cell.is_plain:
+        if not cell.is_plain or "arm_means" not in self.games.column_names:
             return math.nan
         games = SAMPLED_INSTANCES if cell.settings["means"].startswith("uniform") else 1
         game = cell.settings["players"], cell.settings["horizon"]
-        instances = cell.nested("arm_means", games)
+        if not len(instances := cell.nested("arm_means", games)):
+            return math.nan
         return float(np.mean([formula(means.values.to_numpy(), *game) for means in instances]))

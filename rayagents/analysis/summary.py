@@ -1,5 +1,6 @@
 """What the games of each cell add up to. Cells with different settings are never mixed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtrit
 
+from rayagents.analysis.naming import split_spec
 from rayagents.errors import unknown
 from rayagents.game.outcome import Status
 from rayagents.plan import Floats, Ints
@@ -28,17 +30,32 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimates(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean of each column, and the ends of its interval by Student's t."""
+def estimates(values: Floats, may_be_negative: bool = False) -> tuple[Floats, Floats, Floats]:
+    """The mean of each column, and the ends of its interval.
+
+    That is Student's interval, taken on a logarithmic scale for a cost that is never negative: it
+    then stays positive, and reaches further up, where a skewed cost's rare large games lie.
+    """
     shifted = values - values[0]  # so that equal values give exactly that value
     means, half = values[0] + shifted.mean(axis=0), np.nan
     if len(values) > 1:
         half = stdtrit(len(values) - 1, 0.975) * shifted.std(axis=0, ddof=1) / np.sqrt(len(values))
-    return means, means - half, means + half
+    is_cost = (values.min(axis=0) >= 0) & (means > 0) & (not may_be_negative)
+    factor = np.exp(np.where(is_cost, half, 0) / np.where(is_cost, means, 1))
+    lows = np.where(is_cost, means / factor, means - half)
+    return means, lows, np.where(is_cost, means * factor, means + half)
 
 
-def estimate(values: Floats) -> Estimate:
-    return Estimate(*map(float, estimates(values if len(values) else np.array([np.nan]))))
+def quantiles(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Of each column: its median, and the tenth of the games below and above."""
+    median, low, high = np.quantile(values, [0.5, 0.1, 0.9], axis=0)
+    return median, low, high
+
+
+def estimate(values: Floats, may_be_negative: bool = False) -> Estimate:
+    if not len(values):
+        return Estimate(np.nan, np.nan, np.nan)
+    return Estimate(*map(float, estimates(values, may_be_negative)))
 
 
 class _Columns(dict[str, Any]):
@@ -74,6 +91,9 @@ class CellGames:
     def __getitem__(self, column: str) -> Any:
         return self._columns[column][self.rows]
 
+    def has(self, column: str) -> bool:
+        return column in self._columns.games.column_names
+
     def game_id(self, game: int) -> str:
         return self._columns.games["game_id"][self.rows[game]].as_py()
 
@@ -85,6 +105,10 @@ class CellGames:
             pieces.append(chunk.take(rows[(rows >= first) & (rows < first + len(chunk))] - first))
             first += len(chunk)
         return pa.concat_arrays(pieces).drop_null()
+
+    @property
+    def protocol_and_version(self) -> tuple[str, str]:
+        return self.settings["protocol"], self.settings["protocol_version"]
 
     @property
     def family(self) -> dict[str, Any]:
@@ -100,6 +124,16 @@ class CellGames:
         if measure not in self._estimates:
             self._estimates[measure] = estimate(self.values(measure))
         return self._estimates[measure]
+
+    def quantiles(self, measure: str) -> Estimate:
+        values = self.values(measure)
+        return Estimate(*map(float, quantiles(values if len(values) else np.array([np.nan]))))
+
+    @property
+    def unevenness(self) -> float:
+        """The worst agent's regret as a multiple of the average agent's."""
+        average = self.estimate("regret").mean / self.settings["players"]
+        return self.estimate("worst_agent_regret").mean / average if average > 0 else np.nan
 
     @cached_property
     def counts(self) -> dict[Status, int]:
@@ -133,7 +167,7 @@ class CellGames:
 
 
 def split_into_cells(games: pa.Table, protocols: Sequence[str] = ()) -> list[CellGames]:
-    """The cells of a table. First come `protocols`, or else SIC-MMAB, as the baseline."""
+    """The cells of a table. First come `protocols`, and then SIC-MMAB, as the baseline."""
     index = games.select(SETTINGS).append_column("row", pa.array(np.arange(len(games))))
     groups = index.group_by(SETTINGS, use_threads=False).aggregate([("row", "list")])
     columns, cells = _Columns(games), []
@@ -144,15 +178,27 @@ def split_into_cells(games: pa.Table, protocols: Sequence[str] = ()) -> list[Cel
         each_run_once = np.unique(columns["run"][rows], return_index=True)[1]
         cells.append(CellGames(settings, rows[each_run_once], columns))
 
-    places = {name: place for place, name in enumerate(protocols or ["sic-mmab"])}
+    names = dict.fromkeys([*protocols, "sic-mmab"])
+    places = {name: place for place, name in enumerate(names)}
+
+    def place(spec: str) -> int:
+        return min(places.get(name, len(places)) for name in (spec, split_spec(spec)[0]))
+
     order = ("protocol", "protocol_version", *KINDS, "horizon", *SIZES)
     return sorted(
         cells,
         key=lambda cell: (
-            places.get(cell.settings["protocol"], len(places)),
+            place(cell.settings["protocol"]),
+            _with_numbers(cell.settings["protocol"]),
             *(cell.settings[name] for name in order),
         ),
     )
+
+
+def _with_numbers(spec: str) -> list[Any]:
+    """So that m=8 sorts before m=40."""
+    pieces = re.split(r"(\d+(?:\.\d+)?)", spec)
+    return [float(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
 
 
 def varied_settings(cells: Sequence[CellGames]) -> list[str]:
@@ -171,9 +217,10 @@ def summary_rows(cells: Sequence[CellGames], metrics: Sequence[str] = ()) -> lis
         row = {**cell.settings, "runs": len(cell)}
         row |= {status.value: count / len(cell) for status, count in cell.counts.items()}
         row["cut_short"] = cell.cut_short / len(cell)
+        row["unevenness"] = cell.unevenness
         for measure in ("commit_round", *MEASURES, *metrics):
-            values = cell.values(measure)
-            row |= {f"{measure}_{end}": v for end, v in estimate(values)._asdict().items()}
-            row[f"{measure}_median"] = float(np.median(values)) if len(values) else np.nan
+            row |= {f"{measure}_{end}": v for end, v in cell.estimate(measure)._asdict().items()}
+            ends = (f"{measure}_{end}" for end in ("median", "p10", "p90"))
+            row |= dict(zip(ends, cell.quantiles(measure), strict=True))
         rows.append(row)
     return rows

@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 import traceback
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -29,6 +30,7 @@ _MODULE = re.compile(r"(?P<where>\w+(\.\w+)*):(?P<name>\w+)(:(?P<options>.*))?")
 
 _brought_in: WeakSet[ModuleType] = WeakSet()
 """The user's modules that a protocol's file was the first to import."""
+_handed_over: deque[Protocol] = deque(maxlen=256)
 _one_at_a_time = threading.RLock()
 """Loading a user's code changes `sys.path` and `sys.modules` for a while."""
 
@@ -37,7 +39,15 @@ def find_protocol(spec: str | Function | Protocol) -> Protocol:
     if isinstance(spec, Protocol):
         return spec
     with _one_at_a_time:
-        return _from_function(spec) if callable(spec) else _from_text(str(spec).strip())
+        if not callable(spec):
+            return _from_text(str(spec).strip())
+        _handed_over.append(protocol := _from_function(spec))
+        return protocol
+
+
+def handed_over(name: str, version: str) -> Protocol | None:
+    """A function that this process was lately given, as from a notebook, which has no file."""
+    return next((p for p in _handed_over if (str(p), p.version) == (name, version)), None)
 
 
 def _from_text(text: str) -> Protocol:

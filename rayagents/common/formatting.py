@@ -7,6 +7,7 @@ MEASURE_NAMES = {
     "comm_bits": "bits sent",
     "comm_regret": "communication regret",
     "regret": "regret",
+    "worst_agent_regret": "worst agent's regret",
 }
 
 
@@ -17,7 +18,11 @@ def number(value: float) -> str:
 
 
 def with_interval(mean: float, low: float, high: float) -> str:
-    return number(mean) if math.isnan(low) else f"{number(mean)} ± {number((high - low) / 2)}"
+    if math.isnan(low):
+        return number(mean)
+    if high - mean > 1.25 * (mean - low) > 0:
+        return f"{number(mean)} ({number(low)} to {number(high)})"
+    return f"{number(mean)} ± {number((high - low) / 2)}"
 
 
 def count(value: int) -> str:
@@ -40,3 +45,17 @@ def time_in_words(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
     return plural(max(1, round(seconds)), "second")
+
+
+def superscript(number: object) -> str:
+    return str(number).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+def scientific(value: float, digits: int = 6, least: float = 1e4) -> str:
+    """As 2,500, or from `least` on as 2.5×10⁴."""
+    if value == 0 or 1e-3 <= abs(value) < least:
+        return f"{float(f'{value:.{digits}g}'):,.12g}".replace("-", "−")
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    mantissa = f"{float(mantissa):g}".replace("-", "−")
+    power = f"10{superscript(int(exponent))}"
+    return power if mantissa == "1" else f"{mantissa}×{power}"

@@ -1,8 +1,9 @@
-"""The report's figures. Each draws on the caller's axes, from a table of games:
+"""The report's figures. Each draws on the caller's axes, from a table or data frame of games:
 
     figures.growth(ax, rayagents.load("results"), "comm_rounds", against="players")
 
-One that these games have nothing for raises `NothingToDraw`.
+All take `names`, `colours`, `legend_order` and `band`. One that these games have nothing for raises
+`NothingToDraw`.
 """
 
 from rayagents.figures.breakdowns import heat_map, regret_by_stage, side_by_side, statuses

@@ -7,17 +7,19 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import combinations
 from typing import Any, NamedTuple
 
+from rayagents.analysis.comparison import game_settings
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
-from rayagents.errors import unknown
+from rayagents.errors import BadInput, unknown
 from rayagents.results.schema import SETTINGS
-from rayagents.settings.labels import describe, setting_value
 from rayagents.settings.table import KINDS, LETTERS
 
-MAX_SERIES, MAX_PROTOCOLS = 8, 16
+MAX_SERIES, MAX_PROTOCOLS = 6, 16
 HELD_FIRST = (*reversed(KINDS), *reversed(LETTERS))
+ALWAYS_SAID = ("players", "arms", "horizon", "means")
 TITLES = {name: f"{name}, {letter}" for name, letter in LETTERS.items()}
 
 Settings = dict[str, Any]
@@ -38,6 +40,8 @@ class Slice(NamedTuple):
     axis_title: str
     series: list[Series]
     held: str
+    references: Sequence[CellGames] = ()
+    """Other protocols on the same games, which do not have the option that is varied."""
 
 
 def narrow(
@@ -63,13 +67,18 @@ def narrow(
     groups: dict[tuple[Any, ...], list[CellGames]] = {}
     for cell, settings in named:
         groups.setdefault(tuple(settings[name] for name in varying), []).append(cell)
-    held = describe({name: named[0][1][name] for name in shown if name not in varying})
+    # A lone panel must say what sizes it is of, even if the study has no others.
+    fixed = [name for name in named[0][1] if name in shown or name in ALWAYS_SAID]
+    held = study.describe(
+        {name: named[0][1][name] for name in fixed if name not in varying},
+        named[0][1].get("protocol"),
+    )
     if len(groups) > (limit := max(most, MAX_PROTOCOLS)):
         held = f"{held}; the first {limit} of {len(groups)}".lstrip("; ")
         groups = dict(list(groups.items())[:limit])
     labelled: dict[str, list[CellGames]] = {}
     for key, group in groups.items():
-        label = describe(dict(zip(varying, key, strict=True)))
+        label = study.describe(dict(zip(varying, key, strict=True)), group[0].settings["protocol"])
         while label in labelled:  # long names are shortened, and may then look alike
             label += " "
         labelled[label] = group
@@ -81,22 +90,30 @@ def along(
 ) -> Slice:
     """Series of cells that differ only in `axis`: a setting, or an option of a protocol."""
     cells = study.cells if cells is None else cells
-    if axis not in SETTINGS and axis not in swept_options(study):
-        raise unknown("axis", axis, [*SETTINGS, *swept_options(study)])
-    if axis not in SETTINGS:
+    everything, options, is_gap = cells, swept_options(study), axis == "gap"
+    axis = {"M": "players", "K": "arms", "T": "horizon"}.get(axis, axis)
+    if is_gap and (axis not in options or "means" in study.varied):
+        axis, cells = "means", [cell for cell in cells if math.isfinite(study.gap(cell))]
+    is_option = axis not in SETTINGS and axis in options
+    if axis not in SETTINGS and not is_option and axis not in study.games.column_names:
+        raise unknown("axis", axis, [*SETTINGS, "gap", *options])
+    if is_option:
         cells = [cell for cell in cells if _option(study, cell, axis) is not None]
-    identity = max(_identities(study, axis), key=lambda way: _joined(cells, way))
+    identity = max(_identities(study, axis, is_option), key=lambda way: _joined(cells, way))
     sizes = Counter(tuple(identity(cell).values()) for cell in cells)
     joined = [cell for cell in cells if sizes[tuple(identity(cell).values())] > 1]
     groups, held = narrow(study, joined, most, identity)
 
-    title, position = _scale(study, axis, list(groups.values()))
+    title, position = _scale(study, axis, list(groups.values()), is_option, is_gap)
     series = []
     for label, group in groups.items():
         if not isinstance(position(group[0]), str):
             group.sort(key=position)
         series.append(Series(label, list(map(position, group)), group))
-    return Slice(title, series, held)
+    drawn = {tuple(game_settings(cell).values()) for group in groups.values() for cell in group}
+    others = [cell for cell in everything if is_option and _option(study, cell, axis) is None]
+    references = [cell for cell in others if tuple(game_settings(cell).values()) in drawn]
+    return Slice(title, series, held, references[:MAX_PROTOCOLS])
 
 
 def swept_options(study: Study) -> list[str]:
@@ -110,12 +127,13 @@ def swept_options(study: Study) -> list[str]:
     return list(dict.fromkeys(o for (_, o), seen in values.items() if len(seen) > 1))
 
 
-def _identities(study: Study, axis: str) -> list[Callable[[CellGames], Settings]]:
+def _identities(study: Study, axis: str, is_option: bool) -> list[Callable[[CellGames], Settings]]:
     """The ways to say which series a cell is in. With `--arms 2M`, K follows M."""
+    varied = (axis,) if axis in SETTINGS or is_option else _settings_behind(study, axis)
 
     def all_but_axis(cell: CellGames) -> Settings:
-        settings = {name: value for name, value in cell.settings.items() if name != axis}
-        if axis not in SETTINGS:
+        settings = {name: value for name, value in cell.settings.items() if name not in varied}
+        if is_option:
             name = _options(study, cell)[0]
             chosen = cell.settings["protocol"].removeprefix(name).lstrip(":").split(",")
             others = ",".join(item for item in chosen if not item.startswith(f"{axis}="))
@@ -129,24 +147,39 @@ def _identities(study: Study, axis: str) -> list[Callable[[CellGames], Settings]
     return [all_but_axis, arms_for_each_player] if axis == "players" else [all_but_axis]
 
 
+def _settings_behind(study: Study, column: str) -> tuple[str, ...]:
+    """The fewest settings that a column of the user's follows from."""
+    for count in range(1, len(study.varied) + 1):
+        for names in combinations(study.varied, count):
+            values: dict[tuple[Any, ...], set[Any]] = {}
+            for cell in study.cells:
+                key = tuple(cell.settings[name] for name in names)
+                values.setdefault(key, set()).update(cell[column].tolist())
+            if all(len(seen) == 1 for seen in values.values()):
+                return names
+    raise BadInput(f"{column} varies within a cell, so it can be a measure but not an axis.")
+
+
 def _joined(cells: Sequence[CellGames], identity: Callable[[CellGames], Settings]) -> int:
     return len(cells) - len({tuple(identity(cell).values()) for cell in cells})
 
 
 def _scale(
-    study: Study, axis: str, groups: list[list[CellGames]]
+    study: Study, axis: str, groups: list[list[CellGames]], is_option: bool, is_gap: bool
 ) -> tuple[str, Callable[[CellGames], Any]]:
     if axis in TITLES:
         return TITLES[axis], lambda cell: cell.settings[axis]
+    if is_option:
+        return axis, lambda cell: _option(study, cell, axis)
     if axis not in SETTINGS:
-        return f"option {axis}", lambda cell: _option(study, cell, axis)
+        return axis, lambda cell: cell[axis][:1].tolist()[0]
     if axis == "means":
         gaps = {cell: study.gap(cell) for group in groups for cell in group}
         families = {cell.settings["means"].rpartition(":")[0] for cell in gaps}
         distinct = all(len({round(gaps[c], 12) for c in group}) == len(group) for group in groups)
-        if len(families) == 1 and distinct and all(map(math.isfinite, gaps.values())):
-            return "gap below the M-th best mean, Δ", gaps.__getitem__
-    return axis, lambda cell: setting_value(axis, cell.settings[axis])
+        if (is_gap or (len(families) == 1 and distinct)) and all(map(math.isfinite, gaps.values())):
+            return "gap, Δ", gaps.__getitem__
+    return axis, lambda cell: study.describe({axis: cell.settings[axis]}).removeprefix(f"{axis} ")
 
 
 def _options(study: Study, cell: CellGames) -> tuple[str, Settings]:

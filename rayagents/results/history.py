@@ -3,13 +3,17 @@
 import json
 import platform
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from rayagents import __version__
+from rayagents.catalogue.built_in import built_in
+from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.protocol import Protocol
+from rayagents.errors import BadInput
 from rayagents.results.store import writing
 
 FILE = "sweeps.json"
@@ -29,11 +33,7 @@ def record_sweep(folder: Path, command: str, protocols: Sequence[Protocol]) -> N
         "command": command,
         "date": time.strftime("%Y-%m-%d %H:%M %Z"),
         "versions": {"rayagents": __version__, "Python": platform.python_version(), **libraries},
-        "protocols": {
-            f"{protocol} {protocol.version}": protocol.spec
-            for protocol in protocols
-            if protocol.locator
-        },
+        "protocols": {f"{protocol} {protocol.version}": protocol.spec for protocol in protocols},
     }
     earlier = [
         past
@@ -50,3 +50,16 @@ def locate_protocol(folder: Path, name: str, protocol_version: str) -> str:
         if spec := sweep["protocols"].get(f"{name} {protocol_version}"):
             return spec
     return name
+
+
+def current_versions(folder: Path, specs: Iterable[str]) -> dict[str, str]:
+    """A built-in's is that of the code here; another's, the one that the folder was last swept
+    with."""
+    current: dict[str, str] = {}
+    for sweep in past_sweeps(folder):
+        current |= dict(name.rsplit(" ", 1) for name in sweep.get("protocols", ()))
+    for spec in specs:
+        if spec.partition(":")[0] in built_in():
+            with suppress(BadInput):  # an option of another release
+                current[spec] = find_protocol(spec).version
+    return current

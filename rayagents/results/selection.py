@@ -21,18 +21,25 @@ MAX_SAMPLED, MIN_SAMPLED = 100_000, 2
 
 
 def games_to_study(
-    folder: Path, wanted: Callable[[pa.Table], NDArray[np.bool_]], with_lists: bool = True
+    folder: Path,
+    wanted: Callable[[pa.Table], NDArray[np.bool_]],
+    with_lists: bool = True,
+    derive: Callable[[pa.Table], pa.Table] = lambda games: games,
 ) -> pa.Table | None:
-    """The games whose settings and run are `wanted`, with as much of each as a report reads."""
+    """The games whose settings and run are `wanted`, with as much of each as a report reads.
+
+    `derive` may add columns to each part while it still has its lists.
+    """
     columns = [name for name in SCHEMA.names if name not in ("agents", "node", "seconds")]
-    columns = [name for name in columns if with_lists or name not in LISTS]
+    columns = [name for name in columns if with_lists or name not in ("arm_means", "curve")]
     parts, cells = [], set()
     for path in part_files(folder):
         with open_part(path) as part:
             if not (mask := wanted(part.read(INDEX))).any():
                 continue
             games = part.read(columns).filter(mask)
-        parts.append(_with_shared_text(games))
+        games = _with_shared_text(derive(games))
+        parts.append(games if with_lists else games.drop_columns("phases"))
         if with_lists:
             cells |= set(
                 zip(*games.group_by(SETTINGS).aggregate([]).to_pydict().values(), strict=True)
@@ -61,13 +68,13 @@ def _thinned(games: pa.Table, sampled: int) -> pa.Table:
     return games
 
 
-def select_games(folder: Path, filters: Mapping[str, Any]) -> pa.Table:
+def select_games(folder: Path, filters: Mapping[str, Any], **reading: Any) -> pa.Table:
     """The games that match every filter. `runs` keeps the first so many of each cell."""
     wanted = dict(filters)
     if "protocol" in wanted:
         wanted["protocol"] = list(map(_stored_name, wanted["protocol"]))
     paths = stored_parts(folder)
-    if games := games_to_study(folder, lambda index: _matches(index, wanted)):
+    if games := games_to_study(folder, lambda index: _matches(index, wanted), **reading):
         return games
     index = pa.concat_tables(read_part(path, INDEX) for path in paths)
     held = [

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rayagents.errors import BadInput
+from rayagents.settings.table import ALL_SETTINGS
 
 HINT = 'Lists take brackets and text takes quotes, as in players = [2, 4] and arms = "2M".'
 
@@ -21,6 +22,9 @@ def read_config(path: Path) -> dict[str, Any]:
     if not table:
         raise BadInput(f"The config file {path} sets nothing. For the default sweep, give none.")
     for name, value in table.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and name not in ("names", "colours", "colors"):
             raise BadInput(f"{path} has a section [{name}]; put its keys at the top, without one.")
+        for key in value.keys() & ALL_SETTINGS.keys() if isinstance(value, dict) else ():
+            raise BadInput(f"In {path}, {key} comes under [{name}]; move it above that line.")
+
     return table

@@ -20,7 +20,7 @@ from rayagents.settings.table import (
     Settings,
 )
 
-BY_LETTER = {letter: name for name, letter in LETTERS.items()}
+SYNONYMS = {letter: name for name, letter in LETTERS.items()} | {"colors": "colours"}
 
 
 def flag(name: str) -> str:
@@ -84,7 +84,7 @@ def _by_name(
 ) -> dict[str, Any]:
     known = {}
     for typed, value in given.items():
-        name = BY_LETTER.get(typed, typed.replace("-", "_"))
+        name = SYNONYMS.get(typed, typed.replace("-", "_"))
         if name not in ALL_SETTINGS:
             raise BadInput(f"{unknown(kind, typed, allowed)} {hint}".strip())
         if name not in allowed:
@@ -109,4 +109,11 @@ def sweep_command(settings: Settings, protocols: Iterable[str]) -> str:
         words += [f"{flag(name)}={value}" for value in spelled]
     words += [f"--protocol={protocol}" for protocol in protocols]
     words += [f"{flag(name)}={getattr(settings, name)}" for name in ("runs", "engine", "out")]
+    for name in ("names", "colours"):
+        words += [
+            f"{flag(name)}={protocol}={value}" for protocol, value in getattr(settings, name) or ()
+        ]
+    words += [f"--legend-order={protocol}" for protocol in settings.legend_order or ()]
+    if settings.band != default("band"):
+        words.append(f"--band={settings.band}")
     return shlex.join(words)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
@@ -146,3 +146,18 @@ def expand_lists(spec: Any) -> list[Any]:
 
 def protocol_specs(value: Any, _what: str = "") -> list[Any]:
     return [variant for spec in named_specs(value) for variant in expand_lists(spec)]
+
+
+def assignments(value: Any, what: str) -> list[tuple[str, str]]:
+    """A mapping, or texts like `sic-mmab=SIC` and `etc:m=9=ETC`, as pairs of a protocol and a
+    text."""
+    if isinstance(value, Mapping):
+        return [(str(key), str(text)) for key, text in value.items()]
+    pairs = []
+    for item in map(str, several(value)):
+        if not (
+            match := re.fullmatch(r"([^=]+?(?::\w+=[^,=]*(?:,\w+=[^,=]*)*)?)=(.+)", item, re.S)
+        ):
+            raise BadInput(f"{what} takes PROTOCOL=VALUE, and {item!r} is not that.")
+        pairs.append((match[1].strip(), match[2].strip()))
+    return pairs

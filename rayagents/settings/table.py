@@ -167,6 +167,22 @@ class Settings:
         partial(specs.read_flag, what="no_report"),
         split=None,
     )
+    names: tuple[tuple[str, str], ...] | None = setting(
+        "PROTOCOL=NAME", "What figures and tables call a protocol.", None, tuple, specs.assignments
+    )
+    colours: tuple[tuple[str, str], ...] | None = setting(
+        "PROTOCOL=COLOUR", "As Matplotlib names them.", None, tuple, specs.assignments
+    )
+    legend_order: tuple[str, ...] | None = setting(
+        "LIST", "Protocols to put first in figures and tables.", None, str, specs.protocol_specs
+    )
+    band: str = setting(
+        "KIND",
+        "What figures draw: interval, a mean's 95%; or quantiles, the median within 10% and 90%.",
+        "interval",
+        partial(choice, what="band", choices=("interval", "quantiles")),
+        split=None,
+    )
 
 
 def _entries(table: type) -> dict[str, Setting]:
@@ -182,6 +198,7 @@ COLUMN_TYPES |= {entry.name: int if entry.type is int else str for entry in fiel
 
 ONE_GAME = [*GAME_SETTINGS, "protocol"]
 FILTERS = [*ONE_GAME, "runs"]
+LOOK = ["names", "colours", "legend_order", "band"]
 LETTERS = {name: entry.letter for name, entry in GAME_SETTINGS.items() if entry.letter}
 KINDS = [name for name in GAME_SETTINGS if name not in LETTERS]
 """The settings that make a kind of game, as opposed to its size."""

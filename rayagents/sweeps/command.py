@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from rayagents.analysis.naming import Look, check_colours
 from rayagents.catalogue.pickling import pickled
 from rayagents.common.formatting import plural, size_in_words
 from rayagents.common.resources import available_memory
@@ -31,6 +32,8 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
     is_local = settings.engine == "local"
     grid = make_grid(settings, on_this_machine=is_local or ray_address(settings) in (None, "local"))
     _check_memory(settings, grid, for_python)
+    look = Look.of(vars(settings))
+    check_colours(look)
     for protocol in () if is_local else grid.protocols:
         pickled(protocol)  # refuse one that cannot travel before anything is touched
     if grid.skipped:
@@ -47,7 +50,7 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
         from rayagents.output.report.command import Request, present
 
         report = None if settings.no_report else Request(settings.out, settings.out, command)
-        present(games, grid.protocols, report, summary=not for_python)
+        present(games, grid.protocols, look, report, summary=not for_python)
     if failure:
         raise failure
     return games
@@ -73,11 +76,15 @@ def _all_columns(settings: Settings, grid: Grid) -> pa.Table:
 
 
 def _columns_to_study(settings: Settings, grid: Grid) -> pa.Table | None:
+    from rayagents.analysis.frames import with_phase_counts
     from rayagents.results.selection import games_to_study
 
     places = GridIndex(grid.cells, settings.runs).places
     return games_to_study(
-        settings.out, lambda index: places(index) >= 0, with_lists=not settings.no_report
+        settings.out,
+        lambda index: places(index) >= 0,
+        with_lists=not settings.no_report,
+        derive=with_phase_counts,
     )
 
 

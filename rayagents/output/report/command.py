@@ -1,17 +1,31 @@
-"""Showing games: a summary in the terminal, and the report in their folder."""
+"""Showing games: a screenful in the terminal, and the report in their folder."""
 
-from collections.abc import Sequence
+import shutil
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from rayagents.analysis.frames import with_phase_counts
+from rayagents.analysis.naming import Look, check_colours
 from rayagents.analysis.study import Study
 from rayagents.catalogue.protocol import Protocol
+from rayagents.common.files import read_path
+from rayagents.common.formatting import plural
+from rayagents.common.matplotlib_settings import our_settings
 from rayagents.common.terminal import notify, print_table, say
-from rayagents.output.matplotlib_settings import our_settings
 from rayagents.output.report import tables
-from rayagents.output.report.findings import left_out
+from rayagents.output.report.findings import headlines
+from rayagents.results.history import current_versions
+from rayagents.results.parts import read_part, stored_parts
+from rayagents.results.selection import select_games
+from rayagents.settings.reading import read_options
+from rayagents.settings.specs import comma_list
+from rayagents.settings.table import FILTERS, LOOK
+
+MAX_ROWS, MAX_LAWS = 16, 3
 
 
 class Request(NamedTuple):
@@ -23,10 +37,43 @@ class Request(NamedTuple):
     command: str
 
 
+def run_report(
+    folder: Any, out: Any, versions: Any, options: Mapping[str, Any], command: str, summary: bool
+) -> Path:
+    """What `rayagents report` and `rayagents.report` both do. Returns the page."""
+    given, source = read_options(options, [*FILTERS, *LOOK]), read_path(folder, "DIR")
+    request = Request(source, source if out is None else read_path(out, "--out"), command)
+    filters = {name: value for name, value in given.items() if name in FILTERS}
+    asked = [spec for spec in given.get("protocol", ()) if isinstance(spec, str)]
+    look = Look.of({"legend_order": asked} | given)
+    check_colours(look)
+    if versions is not None:
+        filters["protocol_version"] = _versions(source, comma_list(versions, "--protocol-version"))
+    present(select_games(source, filters, derive=with_phase_counts), (), look, request, summary)
+    return request.out / "report.html"
+
+
+def _versions(folder: Path, typed: list[str]) -> list[str]:
+    if "current" not in typed:
+        return typed
+    specs = (read_part(path, ["protocol"])["protocol"].unique() for path in stored_parts(folder))
+    return [
+        *typed,
+        *current_versions(folder, {s for some in specs for s in some.to_pylist()}).values(),
+    ]
+
+
 def present(
-    games: pa.Table, protocols: Sequence[Protocol], report: Request | None, summary: bool
+    games: pa.Table,
+    protocols: Sequence[Protocol],
+    look: Look,
+    report: Request | None,
+    summary: bool,
 ) -> None:
-    study = Study(games, protocols)
+    study = Study(games, protocols, look)
+    twice = [spec for spec, versions in study.versions.items() if len(versions) > 1]
+    if report and twice:
+        study.current = current_versions(report.folder, twice)
     if summary:
         _print_summary(study)
     if report:
@@ -36,14 +83,24 @@ def present(
             written = write_report(study, *report)
         if summary:
             notify("")
-        notify(f"Wrote {', '.join(map(str, written))}")
+        notify(f"Wrote {written[0]}, and beside it {', '.join(path.name for path in written[1:])}")
 
 
 def _print_summary(study: Study) -> None:
-    say(f"{tables.fixed_settings(study)}. Means with 95% intervals:\n".removeprefix(". "))
-    print_table(*tables.cells_table(study))
-    if study.fits:
-        say("\nFitted to cost ∝ M^a · K^b:\n")
-        print_table(*tables.fits_table(study))
-    for sentence in left_out(study):
-        say(f"\n{sentence}")
+    fixed = tables.fixed_settings(study)
+    if len(study.cells) <= MAX_ROWS:
+        say(f"{fixed}. Means with 95% intervals:\n".removeprefix(". "))
+        print_table(*tables.cells_table(study))
+    else:
+        say(
+            f"{fixed}. {plural(len(study.cells), 'cell')}, which summary.csv lists.".removeprefix(
+                ". "
+            )
+        )
+        headings, rows, left = tables.standings_table(study)
+        if rows:
+            say("")
+            print_table(headings, rows[:MAX_ROWS], left)
+    width = max(80, min(shutil.get_terminal_size((120, 0)).columns, 120))
+    for sentence in headlines(study, MAX_LAWS):
+        say("\n" + textwrap.fill(sentence, width, break_long_words=False, break_on_hyphens=False))

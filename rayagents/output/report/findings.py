@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from rayagents.analysis.comparison import game_settings
+from rayagents.analysis.comparison import standings
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
 from rayagents.common.formatting import number, plural, with_interval
 from rayagents.game.outcome import Status
-from rayagents.output.report.tables import exponent
-from rayagents.settings.labels import describe
+from rayagents.output.report.laws import law_sentences
 from rayagents.settings.table import LETTERS
 
-MAX_LAWS = 4
+MAX_NAMED = 4
 MEANINGS = {
     "senses draws": "sees an arm's draw even when it collides",
     "centralised": "is told its arm by one mind that sees everything",
@@ -21,29 +20,45 @@ MEANINGS = {
 
 
 def findings(study: Study) -> list[str]:
-    parts = (_laws, _costliest, _overtaking, _winner, _endings, left_out, _assumptions)
-    return [sentence for part in parts for sentence in part(study)]
+    """The laws first, one sentence for each protocol."""
+    parts = (law_sentences, _winner, _versions, _costliest, _overtaking, _sharing, _endings)
+    return [sentence for part in (*parts, left_out, _assumptions) for sentence in part(study)]
+
+
+def headlines(study: Study, max_laws: int) -> list[str]:
+    """What the terminal has room for."""
+    laws = list(law_sentences(study))
+    if len(laws) > max_laws:
+        laws[max_laws:] = [f"The report has {plural(len(laws) - max_laws, 'more such law')}."]
+    return [*laws, *_winner(study), *_versions(study), *left_out(study)]
 
 
 def _where(study: Study, cell: CellGames) -> str:
-    return describe({n: v for n, v in cell.settings.items() if n in study.varied or n in LETTERS})
+    return study.describe(
+        {n: v for n, v in cell.settings.items() if n in study.varied or n in LETTERS}
+    )
 
 
-def _laws(study: Study) -> Iterator[str]:
-    laws: dict[str, list[str]] = {}
-    focus = game_settings(study.focus).items()
-    # Each protocol's law on the games that the figures show comes first.
-    for fit in sorted(study.fits, key=lambda fit: -len(focus & fit.settings.items())):
-        if fit.measure == "comm_rounds":
-            term = f"{LETTERS[fit.against]} to the power {exponent(fit)}"
-            label = study.label(fit.settings) or fit.settings["protocol"]
-            laws.setdefault(label, []).append(
-                f"{term}, as K grows with M" if fit.arms_follow else term
-            )
-    for label, terms in list(laws.items())[:MAX_LAWS]:
-        yield f"For {label}, communication rounds grow like {' and '.join(terms)}."
-    if len(laws) > MAX_LAWS:
-        yield f"The table of exponents has {plural(len(laws) - MAX_LAWS, 'more such law')}."
+def _versions(study: Study) -> Iterator[str]:
+    twice = {spec: versions for spec, versions in study.versions.items() if len(versions) > 1}
+    for spec, versions in list(twice.items())[:MAX_NAMED]:
+        current = study.current.get(spec)
+        which = f"{current} is current" if current in versions else "none is current"
+        yield f"{spec} has {len(versions)} versions here, which are never averaged; {which}."
+    if twice:
+        yield "To see only current versions, report with --protocol-version current."
+
+
+def _sharing(study: Study) -> Iterator[str]:
+    worst: dict[str, float] = {}
+    for cell in study.cells:
+        if cell.settings["players"] > 1 and cell.unevenness > 0 and cell.unfit != "M = K":
+            worst[study.name(cell)] = max(worst.get(study.name(cell), 0), cell.unevenness)
+    if worst:
+        ordered = sorted(worst.items(), key=lambda item: item[1])
+        ends = ordered if len(ordered) <= MAX_NAMED else [*ordered[: MAX_NAMED - 1], ordered[-1]]
+        told = ", ".join(f"{number(ratio)} for {name}" for name, ratio in ends)
+        yield f"The worst agent's regret, as a multiple of the average agent's, is at most {told}."
 
 
 def _costliest(study: Study) -> Iterator[str]:
@@ -84,16 +99,22 @@ def _overtaking(study: Study) -> Iterator[str]:
 
 
 def _winner(study: Study) -> Iterator[str]:
-    rivals = [cell for cell in study.cells if game_settings(cell) == game_settings(study.focus)]
-    if len(rivals) > 1:
-        best, second, *_ = sorted(rivals, key=lambda cell: cell.estimate("regret").mean)
-        games = game_settings(best)
-        place = study.label(games) or describe({n: games[n] for n in ("players", "arms")})
-        first, then = (
-            f"{study.label(c.settings, list(games))} ({with_interval(*c.estimate('regret'))})"
-            for c in (best, second)
-        )
-        yield f"At {place}, the least regret is that of {first}, followed by {then}."
+    rivals = [cell for cell in study.cells if "centralised" not in cell["assumptions"][0]]
+    if not (table := standings(rivals)):
+        return
+    best = table[0]
+    if best.games == 1:
+        where = f"at {study.describe({n: best.cell.settings[n] for n in LETTERS})}"
+        clear = "clearly" if best.clear_wins else "but not clearly"
+    else:
+        where = f"in {best.wins:,} of the {best.games:,} settings that it shares with others"
+        clear = f"clearly in {best.clear_wins:,}"
+    among = "Of the decentralised protocols, " if len(rivals) < len(study.cells) else ""
+    sentence = f"{among}{study.name(best.cell)} has the least regret {where}, {clear}."
+    ratios = [f"{study.name(one.cell)} {number(one.ratio)}" for one in table[:3] if one.ratio > 0]
+    if len(ratios) > 1:
+        sentence += f" Regret over the least, as a geometric mean: {', '.join(ratios)}."
+    yield sentence
 
 
 def _endings(study: Study) -> Iterator[str]:
@@ -115,11 +136,13 @@ def _endings(study: Study) -> Iterator[str]:
 def left_out(study: Study) -> Iterator[str]:
     reasons = Counter(cell.unfit for cell in study.cells)
     if cut := sum(bool(cell.cut_short) for cell in study.cells):
-        yield (
-            f"The horizon cut games short in {plural(cut, 'cell')}, and with them their "
-            f"communication. The fits leave out the {plural(reasons['cut short'], 'cell')} where "
-            "it cut more than a tenth. A longer --horizon may let them finish."
+        sentence = (
+            f"The horizon cut games short in {plural(cut, 'cell')}, and with them their talk."
         )
+        if reasons["cut short"]:
+            cells = plural(reasons["cut short"], "cell")
+            sentence += f" The fits leave out the {cells} where it cut more than a tenth."
+        yield f"{sentence} A longer --horizon may let them finish."
     if reasons["M = K"]:
         cells = plural(reasons["M = K"], "cell")
         yield f"The fits leave out {cells} with M = K, where there is nothing to learn."
@@ -129,7 +152,7 @@ def _assumptions(study: Study) -> Iterator[str]:
     helped: dict[str, dict[str, None]] = {}
     for cell in study.cells:
         if assumptions := cell["assumptions"][0]:
-            helped.setdefault(assumptions, {})[cell.settings["protocol"]] = None
+            helped.setdefault(assumptions, {})[study.name(cell)] = None
     for assumptions, protocols in helped.items():
         meaning = " and ".join(MEANINGS.get(word, word) for word in assumptions.split(", "))
         yield f"An agent of {', '.join(protocols)} {meaning}."

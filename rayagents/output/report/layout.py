@@ -1,146 +1,130 @@
-"""Which figures the page has, and laying each out from the panels that have something to show."""
+"""Laying a figure's panels out for a page, and for a column, at the size at which it is printed."""
 
 import io
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from rayagents import figures
 from rayagents.analysis.study import Study
-from rayagents.common.formatting import MEASURE_NAMES
-from rayagents.figures.slices import swept_options
-from rayagents.settings.table import KINDS, LETTERS
+from rayagents.figures import style
+from rayagents.output.report.contents import FigureSpec
 
-Panel = Callable[[Axes, Study], None]
-
-PANEL_WIDTH, PANEL_HEIGHT, LINE_HEIGHT = 5.6, 3.7, 0.21
-DOTS_PER_INCH = 150
-MAX_HEAT_MAPS, MAX_PANELS, MAX_METRICS = 2, 2, 12
-
-
-class FigureSpec(NamedTuple):
-    section: str
-    name: str
-    caption: str
-    panels: list[Panel]
+COLUMN_WIDTH, PAGE_WIDTH, MAX_HEIGHT = 3.25, 6.75, 7.0
+PLOT_HEIGHT, LINE_HEIGHT, MARGIN = 1.9, 0.135, 0.04
+"""In inches, as are all lengths here."""
+MAX_PANELS = 2
+DOTS_PER_INCH = 200
 
 
-def figure_specs(study: Study) -> Iterator[FigureSpec]:
-    for measure, title in MEASURE_NAMES.items():
-        panels: list[Panel] = [
-            partial(figures.growth, measure=measure, against=size) for size in ("players", "arms")
-        ]
-        caption = f"{title.capitalize()} against the size of the game, with 95% intervals."
-        if measure == "comm_rounds":
-            caption += " A noise-free line may lie under its measurement."
-        yield FigureSpec("growth", measure.replace("_", "-"), caption, panels)
-    protocols = list(dict.fromkeys(cell.settings["protocol"] for cell in study.cells))
-    maps: list[Panel] = [partial(figures.heat_map, protocol=p) for p in protocols[:MAX_HEAT_MAPS]]
-    yield FigureSpec("growth", "heat-map", "Mean communication rounds over M and K.", maps)
-
-    yield FigureSpec(
-        "theory",
-        "theory",
-        "The noise-free line is what exact estimates would cost. The upper bound holds while every "
-        "estimate is within its radius. The lower bound is asymptotic, so games may fall below it.",
-        [figures.rounds_and_theory, figures.regret_and_theory],
-    )
-    yield FigureSpec(
-        "theory", "etc", "Explore-then-commit against its theory.", [figures.etc_and_theory]
-    )
-
-    yield FigureSpec("regret", "stages", "Regret by stage.", [figures.regret_by_stage])
-    yield FigureSpec(
-        "regret",
-        "overtaking",
-        "Above the line, communication costs more regret than exploration.",
-        [partial(figures.overtaking, against=size) for size in ("players", "arms")],
-    )
-    yield FigureSpec(
-        "regret",
-        "regret-over-time",
-        "Mean regret over time, in its 95% band, on logarithmic axes and, while it grows, linear.",
-        [partial(figures.regret_over_time, logarithmic=log) for log in (True, False)],
-    )
-    yield FigureSpec(
-        "regret",
-        "phases",
-        "Agents and arms still active in each phase, on average.",
-        [partial(figures.active_by_phase, what=what) for what in ("players", "arms")],
-    )
-
-    others = [name for name in ("horizon", *KINDS) if name in study.varied]
-    for axis in [*others, *swept_options(study)]:
-        panels = [
-            partial(figures.growth, measure=m, against=axis) for m in ("comm_rounds", "regret")
-        ]
-        what = f"the {axis}" if axis in others else f"the option {axis}"
-        yield FigureSpec("settings", f"by-{_file_name(axis)}", f"Cost against {what}.", panels)
-
-    for number, metric in enumerate(study.metrics[:MAX_METRICS]):
-        axes = [*LETTERS, *others, *swept_options(study)]
-        panels = [partial(figures.growth, measure=metric, against=axis) for axis in axes]
-        panels.append(partial(figures.side_by_side, measure=metric))
-        caption = f"{metric}, as the protocol recorded it: the mean over its agents."
-        yield FigureSpec("metrics", f"metric-{number + 1}-{_file_name(metric)}", caption, panels)
-
-    sides: list[Panel] = [
-        partial(figures.side_by_side, measure=m) for m in ("regret", "comm_rounds")
-    ]
-    yield FigureSpec("protocols", "protocols", "Protocols on the same games.", sides)
-    yield FigureSpec(
-        "failures", "statuses", "How the games of each cell ended.", [figures.statuses]
-    )
+class Panel(NamedTuple):
+    ax: Axes
+    height: float
+    """Of its plot. The rest is the room that its labels take on each side."""
+    left: float
+    right: float
+    above: float
+    below: float
 
 
-def _file_name(text: str) -> str:
-    return "".join(letter if letter.isalnum() else "-" for letter in text[:40])
-
-
-def lay_out(spec: FigureSpec, study: Study) -> Figure | None:
-    figure = Figure(layout=ConstrainedLayoutEngine(wspace=0.06), dpi=DOTS_PER_INCH)
-    drawn: list[Axes] = []
+def draw(spec: FigureSpec, study: Study) -> Figure | None:
+    """The first panels that have something to show, not yet in their places."""
+    figure = Figure((COLUMN_WIDTH, 3), dpi=DOTS_PER_INCH)
+    FigureCanvasAgg(figure)
+    shared = style.shared(figure)
+    shared.legends, shared.panel_inches = {}, COLUMN_WIDTH
     for panel in spec.panels:
-        if len(drawn) == MAX_PANELS:
-            break
-        ax = figure.add_subplot()
-        try:
-            panel(ax, study)
-            drawn.append(ax)
-        except figures.NothingToDraw:
-            ax.remove()
-    if not drawn:
-        return None
-    grid = figure.add_gridspec(1, len(drawn))
-    for column, ax in enumerate(drawn):
-        ax.set_subplotspec(grid[column])
-    widths, heights = zip(*map(_size, drawn), strict=True)
-    figure.set_size_inches(sum(widths), max(heights))
-    return figure
+        if len(figure.axes) < MAX_PANELS:
+            ax = figure.add_axes((0.25, 0.2, 0.7, PLOT_HEIGHT / 3))
+            try:
+                panel(ax, study)
+            except figures.NothingToDraw:
+                ax.remove()
+    return figure if figure.axes else None
 
 
-def _size(ax: Axes) -> tuple[float, float]:
-    """In inches, with room for rows that are named and for the legend."""
-    width, height = PANEL_WIDTH, PANEL_HEIGHT
-    if not ax.get_ylabel():
-        names = [label.get_text().splitlines() for label in ax.get_yticklabels()]
-        width += 0.065 * max(len(line) for name in names for line in name)
-        height = 1.1 + len(names) * (0.1 + 0.16 * max(map(len, names)))
-    if legend := ax.get_legend():
-        height += legend.get_window_extent().height / DOTS_PER_INCH
-    return width, height + LINE_HEIGHT * len(ax.get_title("left").splitlines())
+def forms(figure: Figure) -> Iterator[str]:
+    """Lay the figure out in each of its forms in turn, and yield the ending of that form's name."""
+    panels = list(map(_measure, figure.axes))
+    _arrange(figure, [panels], PAGE_WIDTH if len(panels) > 1 else 1.5 * COLUMN_WIDTH)
+    yield ""
+    if _arrange(figure, [[panel] for panel in panels], COLUMN_WIDTH):
+        yield "-column"
+        return
+    for number, panel in enumerate(panels, 1):
+        _arrange(figure, [[panel]], COLUMN_WIDTH)
+        yield "-column" if number == 1 else f"-column-{number}"
 
 
-def render(figure: Figure) -> dict[str, bytes]:
-    """As PNG and as PDF. The layout is solved once for both."""
-    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-    figure.set_layout_engine(None)
+def render(spec: FigureSpec, study: Study) -> dict[str, bytes]:
+    """By name: a PNG, and a PDF of each form."""
     files = {}
-    for suffix, options in (("png", {}), ("pdf", {"metadata": {"CreationDate": None}})):
-        figure.savefig(buffer := io.BytesIO(), format=suffix, **options)  # type: ignore[arg-type]
-        files[suffix] = buffer.getvalue()
+    if figure := draw(spec, study):
+        for ending in forms(figure):
+            if not ending:
+                files[f"{spec.name}.png"] = _saved(figure, "png", pil_kwargs={"compress_level": 3})
+            files[f"{spec.name}{ending}.pdf"] = _saved(
+                figure, "pdf", metadata={"CreationDate": None}
+            )
     return files
+
+
+def _saved(figure: Figure, kind: str, **options: Any) -> bytes:
+    figure.savefig(buffer := io.BytesIO(), format=kind, **options)
+    return buffer.getvalue()
+
+
+def _measure(ax: Axes) -> Panel:
+    height = PLOT_HEIGHT
+    if not ax.get_ylabel():  # it has a named row for each cell
+        lines = [len(label.get_text().splitlines()) for label in ax.get_yticklabels()]
+        height = max(0.6, len(lines) * (0.07 + LINE_HEIGHT * max(lines)))
+    plot, whole = ax.get_window_extent(), ax.get_tightbbox()
+    assert whole
+    sides = plot.x0 - whole.x0, whole.x1 - plot.x1, whole.y1 - plot.y1, plot.y0 - whole.y0
+    left, right, above, below = (side / DOTS_PER_INCH + MARGIN for side in sides)
+    # The last label of an axis, and a colour bar, move outwards as the plot grows.
+    return Panel(ax, height, left, max(right + 0.05, 0.22), max(above, 0.08), below)
+
+
+def _arrange(figure: Figure, rows: Sequence[Sequence[Panel]], width: float) -> bool:
+    """With one legend, below. Returns whether it fits a page without being squeezed."""
+    shown = [panel.ax for row in rows for panel in row]
+    for ax in figure.axes:
+        ax.set_visible(ax in shown)
+    legend_height = _add_legend(figure, shown, width)
+    plots = [max(panel.height for panel in row) for row in rows]
+    labels = [max(p.above for p in row) + max(p.below for p in row) for row in rows]
+    squeeze = min(1, max(0.1, MAX_HEIGHT - legend_height - sum(labels)) / sum(plots))
+    top = height = min(MAX_HEIGHT, legend_height + sum(labels) + sum(plots))
+    figure.set_size_inches(width, height)
+    for row, plot, label in zip(rows, plots, labels, strict=True):
+        bottom, each = top - max(panel.above for panel in row) - plot * squeeze, width / len(row)
+        for number, (ax, _, left, right, *_) in enumerate(row):
+            if len(row) == 1:  # those above each other line up
+                left = max(other[0].left for other in rows)
+            box = (number * each + left) / width, bottom / height, (each - left - right) / width
+            ax.set_position((*box, plot * squeeze / height))
+        top -= plot * squeeze + label
+    return squeeze == 1
+
+
+def _add_legend(figure: Figure, axes: Sequence[Axes], width: float) -> float:
+    """Returns its height."""
+    figure.legends.clear()
+    legends = style.shared(figure).legends or {}
+    handles = {label: handle for ax in axes for handle, label in legends.get(ax, ())}
+    if not handles:
+        return 0
+    entries = [(handle, label) for label, handle in handles.items()]
+    arguments = style.legend_arguments(entries, width - 2 * MARGIN)
+    while True:
+        legend = figure.legend(**arguments, loc="lower center", borderaxespad=0.1)
+        box = legend.get_window_extent()
+        if arguments["ncols"] == 1 or box.width / DOTS_PER_INCH <= width:
+            return box.height / DOTS_PER_INCH + MARGIN
+        legend.remove()
+        arguments["ncols"] -= 1

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rayagents.analysis.comparison import compare, game_settings
-from rayagents.analysis.fits import Fit
+from rayagents.analysis.comparison import compare, game_settings, standings
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
-from rayagents.common.formatting import MEASURE_NAMES, number, with_interval
+from rayagents.common.formatting import number, with_interval
 from rayagents.game.outcome import Status
-from rayagents.settings.labels import describe, notable, setting_value
+from rayagents.output.report.laws import exponent, local_slopes, protocol_fits, span
+from rayagents.settings.labels import notable, setting_value
 from rayagents.settings.table import LETTERS
 
 WORST_GAMES = 5
@@ -31,7 +31,7 @@ def cells_table(study: Study) -> Table:
     names = [*words, "players", "arms", *(["horizon"] if "horizon" in study.varied else [])]
     rows = [
         [
-            *(setting_value(name, cell.settings[name]) for name in names),
+            *(_value(study, cell, name) for name in names),
             *(with_interval(*cell.estimate(measure)) for measure in ("comm_rounds", "regret")),
             f"{cell.counts[Status.COMMITTED]:,}/{len(cell):,}",
             _remarks(cell),
@@ -40,6 +40,14 @@ def cells_table(study: Study) -> Table:
     ]
     headings = [LETTERS.get(name, name.removeprefix("protocol_")) for name in names]
     return Table([*headings, "comm rounds", "regret", "committed", ""], rows, len(words))
+
+
+def _value(study: Study, cell: CellGames, name: str) -> str:
+    value = cell.settings[name]
+    if name == "protocol":
+        return study.describe({name: value})
+    is_current = name == "protocol_version" and value in study.current.values()
+    return f"{value} (current)" if is_current else setting_value(name, value)
 
 
 def _remarks(cell: CellGames) -> str:
@@ -56,26 +64,57 @@ def _remarks(cell: CellGames) -> str:
 def fixed_settings(study: Study) -> str:
     settings = notable(study.cells[0].settings)
     hidden = (*study.varied, "protocol_version", "players", "arms")
-    return describe({name: value for name, value in settings.items() if name not in hidden})
+    return study.describe({name: value for name, value in settings.items() if name not in hidden})
 
 
-def exponent(fit: Fit) -> str:
-    mean, low, high = fit.exponent
-    if fit.saturated:
-        return f"{mean:.2f} (too few cells to test)"
-    return f"{mean:.2f}" if np.isnan(low) else f"{mean:.2f} ± {(high - low) / 2:.2f}"
+def laws_table(study: Study) -> Table:
+    rows = []
+    for name, fits in protocol_fits(study):
+        for fit in fits:
+            law = (
+                exponent(fit).strip("()")
+                if fit.power_law
+                else "untested"
+                if fit.saturated
+                else "none"
+            )
+            where = span(fit).removeprefix("from ") + (", K with M" if fit.arms_follow else "")
+            rows.append([name, where, local_slopes(fit), law])
+    return Table(["protocol", "range", "local slopes", "exponent"], rows, 3)
 
 
-def fits_table(study: Study) -> Table:
-    rows: dict[tuple[object, ...], list[str]] = {}
-    for fit in study.fits:
-        label = study.label(fit.settings) or fit.settings["protocol"]
-        blank = [label, MEASURE_NAMES[fit.measure], "–", "–", str(fit.cells)]
-        row = rows.setdefault((*fit.settings.values(), fit.measure), blank)
-        row[2 if fit.against == "players" else 3] = exponent(fit)
-        if fit.arms_follow:
-            row[3] = "K follows M"
-    return Table(["", "cost", "exponent in M", "exponent in K", "cells"], list(rows.values()), 2)
+def standings_table(study: Study) -> Table:
+    rows = [
+        [study.name(cell), f"{wins:,} of {games:,}", f"{clear_wins:,}", number(ratio)]
+        for cell, games, wins, clear_wins, ratio in standings(study.cells)
+    ]
+    return Table(["protocol", "least regret", "clearly", "regret ÷ least"], rows, 1)
+
+
+def league_tables(study: Study, columns: int) -> list[Table]:
+    """Mean regret, with a row for each protocol and so many settings in each table."""
+    games: dict[str, dict[str, CellGames]] = {}
+    for cell in sorted(study.cells, key=lambda cell: tuple(game_settings(cell).values())):
+        label = study.label(game_settings(cell)) or "regret"
+        games.setdefault(label, {})[study.name(cell)] = cell
+    names, labels, tables = dict.fromkeys(map(study.name, study.cells)), list(games), []
+    for first in range(0, len(labels), columns):
+        shown = labels[first : first + columns]
+        rows = [
+            [
+                name,
+                *(
+                    with_interval(*games[label][name].estimate("regret"))
+                    if name in games[label]
+                    else "–"
+                    for label in shown
+                ),
+            ]
+            for name in names
+            if any(name in games[label] for label in shown)
+        ]
+        tables.append(Table(["protocol", *shown], rows, 1))
+    return tables
 
 
 def comparisons_table(study: Study) -> Table:

@@ -1,25 +1,27 @@
 """`rayagents trace`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rayagents.catalogue.lookup import find_protocol
+from rayagents.catalogue.lookup import find_protocol, handed_over
+from rayagents.common.files import read_path
+from rayagents.common.matplotlib_settings import our_settings
 from rayagents.common.numbers import whole_number
 from rayagents.common.terminal import say
 from rayagents.engine.cell import Cell
 from rayagents.errors import BadInput, Failure
 from rayagents.game.instances import arm_means
 from rayagents.game.outcome import Outcome
-from rayagents.output.matplotlib_settings import our_settings
 from rayagents.results.history import locate_protocol
 from rayagents.results.rows import rows
 from rayagents.results.schema import PROVENANCE
 from rayagents.results.selection import find_game
 from rayagents.settings.reading import read_settings
-from rayagents.settings.table import GAME_SETTINGS
+from rayagents.settings.specs import several
+from rayagents.settings.table import GAME_SETTINGS, ONE_GAME
 from rayagents.sweeps.grid import only_cell
 
 MAX_ROUNDS = 10_000
@@ -27,10 +29,34 @@ MAX_MESSAGES = 12
 FORMATS = (".png", ".pdf", ".svg")
 
 
-def stored_game(folder: Path, game_id: str, protocol: Any) -> tuple[Cell, dict[str, Any]]:
+def run_trace(
+    stored: Sequence[Any],
+    run: Any,
+    rounds: Any,
+    figure: Any,
+    in_full: bool,
+    options: Mapping[str, Any],
+) -> dict[str, Any]:
+    """What `rayagents trace` and `rayagents.trace` both do. Returns the game's row."""
+    given = [name for name, value in options.items() if value is not None and name != "protocol"]
+    if not stored:
+        cell, row = only_cell(read_settings(options, ONE_GAME)), None
+        number = whole_number(0 if run is None else run, "--run", least=0)
+    elif len(stored) != 2 or run is not None or given:
+        raise BadInput("Give either a folder and a game_id, or the options of a game.")
+    else:
+        cell, row = _stored_game(
+            read_path(stored[0], "DIR"), str(stored[1]), options.get("protocol")
+        )
+        number = row["run"]
+    return _trace(cell, number, row, rounds, read_path(figure, "--figure", "file"), in_full)
+
+
+def _stored_game(folder: Path, game_id: str, protocol: Any) -> tuple[Cell, dict[str, Any]]:
     """`protocol`, if given, says where the protocol's code is now."""
     row = find_game(folder, game_id)
-    spec = protocol or locate_protocol(folder, row["protocol"], row["protocol_version"])
+    played_by = row["protocol"], row["protocol_version"]
+    spec = protocol or handed_over(*played_by) or locate_protocol(folder, *played_by)
     settings = read_settings({name: row[name] for name in GAME_SETTINGS} | {"protocol": spec})
     try:
         found = tuple(map(find_protocol, settings.protocol))
@@ -66,14 +92,14 @@ def _differing(row: Mapping[str, Any], stored: Mapping[str, Any]) -> list[str]:
     return [name for name in row if name not in ignored and row[name] != stored[name]]
 
 
-def trace(
+def _trace(
     cell: Cell,
     run: int,
     stored: Mapping[str, Any] | None,
-    rounds: str | None,
+    rounds: Any,
     figure: Path,
     in_full: bool,
-) -> None:
+) -> dict[str, Any]:
     shown = _read_rounds(rounds, cell.instance.horizon) if rounds else None
     if figure.suffix.lower() not in FORMATS or not figure.parent.is_dir():
         raise BadInput(f"--figure must be a {', '.join(FORMATS)} file in a folder that exists.")
@@ -102,9 +128,12 @@ def trace(
 
         save_timeline(timeline, title, figure)
     say(f"Timeline of rounds {timeline.first}:{timeline.first + len(timeline.pulls)}: {figure}")
+    return row
 
 
-def _read_rounds(text: str, horizon: int) -> range:
+def _read_rounds(rounds: Any, horizon: int) -> range:
+    ends = (rounds.start, rounds.stop) if isinstance(rounds, range) else rounds
+    text = ":".join(map(str, several(ends)))
     if not (match := re.fullmatch(r"([^:]*?)(?::|\.\.|-)([^:]+)", text.strip())):
         raise BadInput(f"--rounds must look like 100:200, not {text!r}.")
     first = whole_number(match[1] or 0, "The start of --rounds", least=0, most=horizon - 1)

@@ -14,10 +14,15 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rayagents.errors import BadInput
 from rayagents.figures import style
+from rayagents.figures.colours import COLOURS, MARKERS
 from rayagents.game.rules import ABSENT, collisions_among
 from rayagents.output.trace.replay import Timeline
 
 MAX_NAMED_AGENTS = 12
+
+
+def _look(agent: int) -> dict[str, Any]:
+    return {"color": COLOURS[agent % len(COLOURS)], "marker": MARKERS[agent % len(MARKERS)]}
 
 
 def draw_timeline(ax: Axes, timeline: Timeline) -> None:
@@ -28,13 +33,13 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
     entries: style.Entries = []
     for agent in range(players):
         lane = (agent - (players - 1) / 2) * 0.5 / players
-        look: dict[str, Any] = style.look(agent) | {"markersize": min(6, 350 / len(pulls))}
+        look: dict[str, Any] = _look(agent) | {"markersize": min(4, 220 / len(pulls))}
         ax.plot(
             rounds, drawn[:, agent] + lane, color=look["color"], lw=0.6, alpha=0.45, ds="steps-mid"
         )
         ax.plot(rounds, drawn[:, agent] + lane, linewidth=0, **look)
         if players <= MAX_NAMED_AGENTS:
-            entries.append((Line2D([], [], **style.look(agent), markersize=4), f"agent {agent}"))
+            entries.append((Line2D([], [], **_look(agent), markersize=4), f"agent {agent}"))
     when, who = np.nonzero(collisions_among(pulls))
     when, where = np.unique([when, pulls[when, who]], axis=1)
     box: dict[str, Any] = {"facecolor": "#dddddd", "edgecolor": "black", "linewidth": 0.7}
@@ -57,17 +62,17 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
         max(int(pulls.max()), 0),
     )
     ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
-    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
-    ax.yaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    ax.yaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda offset, _: f"{first + int(offset):,}"))
-    style.label_axes(ax, "", entries, "round", "arm", legend_width=190)
+    style.label_axes(ax, "", entries, "round", "arm")
 
 
 def save_timeline(timeline: Timeline, title: str, path: Path) -> None:
-    figure = Figure(figsize=(12, 4.6), layout="constrained", dpi=150)
+    figure = Figure(figsize=(7, 3.2), layout="constrained", dpi=220)
     ax = figure.add_subplot()
     draw_timeline(ax, timeline)
-    ax.set_title(style.literal(title), loc="left", fontsize="medium")
+    ax.set_title(style.wrap(title, 6.3), loc="left")
     try:
         figure.savefig(path)
     except OSError as error:

@@ -6,7 +6,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_STYLE = ["default", {"font.size": 10, "pdf.fonttype": 42}]  # journals refuse Type 3 fonts
+_STYLE = [
+    "default",
+    {
+        "font.size": 8,  # the least that most journals take
+        "axes.titlesize": 8,
+        "pdf.fonttype": 42,  # they refuse Type 3 fonts
+        "lines.linewidth": 1.2,
+    },
+]
 _one_at_a_time = threading.Lock()
 """Matplotlib's settings are global, and its text layout is not safe for threads."""
 
@@ -15,16 +23,17 @@ _one_at_a_time = threading.Lock()
 def our_settings() -> Iterator[None]:
     """Import what draws inside this."""
     with _one_at_a_time:
-        if "matplotlib" not in sys.modules:
-            _import_matplotlib()
+        import_matplotlib()
         import matplotlib.style
 
         with matplotlib.style.context(_STYLE):  # type: ignore[arg-type]
             yield
 
 
-def _import_matplotlib() -> None:
+def import_matplotlib() -> None:
     """It refuses to load if MPLBACKEND names a backend that is not here, though we need none."""
+    if "matplotlib" in sys.modules:
+        return
     backend = os.environ.pop("MPLBACKEND", None)
     try:
         import matplotlib

@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RAY ?= 2.52.0
+RAY_TESTS := $(patsubst %,tests/test_%.py,cluster embedded endings engines joining private_names)
 
-.PHONY: sweep test test-namespaces lint benchmark
+.PHONY: sweep test test-ray test-namespaces test-slurm lint benchmark
 
 sweep: .venv/.installed
 	$(BIN)/python scripts/sweep.py $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+# The tests that start Ray, on another release of it: by default, the oldest that we support.
+test-ray: .venv/.installed-dev
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/ray-$(RAY) ray==$(RAY)
+	PYTHONPATH=$(CURDIR)/.venv/ray-$(RAY) $(BIN)/pytest --numprocesses 2 --dist loadgroup $(RAY_TESTS) $(ARGS)
+
+test-slurm: .venv/.installed-dev
+	$(BIN)/pytest -m slurm -s
 
 test-namespaces: .venv/.installed-dev
 	$(BIN)/pytest -m namespaces -s

@@ -1,6 +1,9 @@
 # From the checkout's root: docker build -f cluster/Dockerfile -t rayagents:0.1.0 .
 FROM python:3.12-slim
 
+# KubeRay's health probes call wget.
+RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
+
 COPY pyproject.toml README.md /source/
 COPY rayagents /source/rayagents
 # KubeRay submits jobs through Ray's dashboard, which the plain package leaves out.
@@ -9,5 +12,4 @@ RUN pip install --no-cache-dir /source "ray[default]==2.61.0" \
 
 USER 1000
 WORKDIR /home/ray
-# Compile the arm server now, rather than once in every pod.
-RUN python -c "import rayagents; rayagents.play(players=2, arms=3)"
+# Nothing is compiled here: machine code is made for one kind of CPU, so each pod makes its own.

@@ -21,9 +21,10 @@ from ray.cluster_utils import Cluster
 from rayagents.common.resources import available_memory
 from rayagents.runtime.discovery import address_file
 from rayagents.runtime.ray_private import (
-    forget_token,
     loopback_only,
     no_dashboard_process,
+    require_token,
+    use_token,
 )
 
 
@@ -70,7 +71,8 @@ def local_cluster() -> Iterator[LocalCluster]:
     """While it runs, `--address auto` finds it. Afterwards that finds what it found before."""
     record = address_file()
     earlier = record.read_text() if record.exists() else None
-    forget_token()
+    use_token(True)
+    require_token(create=True)
     cluster = LocalCluster()
     try:
         yield cluster

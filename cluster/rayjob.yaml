@@ -1,14 +1,4 @@
-# One sweep on Kubernetes, with KubeRay. See docs/cluster.md.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: rayagents-results
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests:
-      storage: 10Gi
----
+# One sweep on Kubernetes, with KubeRay, after results.yaml. See docs/cluster.md.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

@@ -7,19 +7,19 @@ from rayagents.common import sources as _sources  # noqa: F401 (reads them befor
 from rayagents.errors import BadInput, Failure, ProtocolError
 
 if TYPE_CHECKING:
-    from rayagents.api import play, report, summary, sweep, trace
+    from rayagents.api import merge, play, report, summary, sweep, trace
     from rayagents.engine.contract import check
     from rayagents.results.parts import load
     from rayagents.settings.means import matrix
 
 __version__ = "0.1.0"
 __all__ = [
-    "BadInput", "Failure", "ProtocolError", "check", "load", "matrix", "play", "report", "summary",
-    "sweep", "trace",
+    "BadInput", "Failure", "ProtocolError", "check", "load", "matrix", "merge", "play", "report",
+    "summary", "sweep", "trace",
 ]  # fmt: skip
 
 # Imported on first use, since every agent actor imports this package and needs none of them.
-_HOMES = dict.fromkeys(["play", "report", "summary", "sweep", "trace"], "api")
+_HOMES = dict.fromkeys(["merge", "play", "report", "summary", "sweep", "trace"], "api")
 _HOMES |= {"check": "engine.contract", "load": "results.parts", "matrix": "settings.means"}
 
 

@@ -73,6 +73,13 @@ def report(
     return run_report(folder, out, protocol_version, options, command, summary=False)
 
 
+def merge(folder: Any, *others: Any) -> int:
+    """Gather into `folder` the games of its shards and of the others. Returns how many are new."""
+    from rayagents.results.merging import merge_folders
+
+    return merge_folders(read_path(folder, "merge"), [read_path(o, "merge") for o in others]).added
+
+
 def summary(games: Any) -> pa.Table:
     """The rows of summary.csv, one for each cell, from a table, a data frame or a folder."""
     from rayagents.analysis.study import Study

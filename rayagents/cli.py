@@ -118,6 +118,24 @@ def trace(
 
 
 @commands.command()
+@click.argument("folder", metavar="DIR")
+@click.argument("others", metavar="[FROM]...", nargs=-1)
+def merge(folder: str, others: Sequence[str]) -> None:
+    """Gather into DIR the games of its shards, and of any other folders.
+
+    DIR then holds each game once. The others are left as they are.
+    """
+    from rayagents.common.files import read_path
+    from rayagents.common.formatting import plural
+    from rayagents.common.terminal import say
+    from rayagents.results.merging import merge_folders
+
+    into, sources = read_path(folder, "DIR"), [read_path(other, "FROM") for other in others]
+    added, total = merge_folders(into, sources)
+    say(f"Added {plural(added, 'game')} to {into}, which now holds {total:,}.")
+
+
+@commands.command()
 def protocols() -> None:
     """List the built-in protocols, with their options, assumptions and sources."""
     from rayagents.catalogue.listing import listing

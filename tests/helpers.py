@@ -10,6 +10,7 @@ from rayagents.engine.match import finish, play_here
 from rayagents.game.server import ArmServer
 from rayagents.plan import Feedback
 from rayagents.results import store
+from rayagents.results.locking import locked
 from rayagents.results.rows import rows
 from rayagents.results.schema import PROVENANCE, SETTINGS
 from rayagents.runtime.launch import ray_folder
@@ -36,7 +37,7 @@ def results(table):
 
 
 def save(folder, table, rows_at_once=10):
-    with store.locked(folder):
+    with locked(folder):
         writer = store.Store(folder)
         for start in range(0, len(table), rows_at_once):
             writer.add(table.slice(start, rows_at_once))

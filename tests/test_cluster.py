@@ -129,8 +129,12 @@ def test_an_interrupt_leaves_the_cluster_running_and_empty(cluster, tmp_path):
     assert all(node.remaining_processes_alive() for node in cluster.nodes)
 
 
-def test_a_wrong_token_is_named(cluster, tmp_path):
-    done = sweep(tmp_path, 1, {"RAY_AUTH_TOKEN": "not the token"})
+@pytest.mark.parametrize("token", ["not the token", None])
+def test_a_wrong_or_missing_token_is_named(cluster, tmp_path, token, monkeypatch):
+    monkeypatch.delenv("RAY_AUTH_TOKEN")
+    done = sweep(
+        tmp_path, 1, {"HOME": str(tmp_path)} | ({"RAY_AUTH_TOKEN": token} if token else {})
+    )
     assert "wants an authentication token" in done.stderr.splitlines()[-1]
 
 

@@ -18,18 +18,20 @@ import rayagents
 
 CLUSTER = ROOT / "cluster"
 
-# It runs the command here, and gives host N the address 127.0.0.N.
+# Stand-ins that put both nodes here. tests/test_slurm.py has the real thing.
 SRUN = """#!/usr/bin/env bash
-while [[ $1 == --* ]]; do [[ $1 == --nodelist=* ]] && host=${1#*=node}; shift; done
-[[ $1 == hostname ]] && exec echo "fe80::1 127.0.0.$host"
+while [[ $1 == --* ]]; do shift; done
 exec "$@"
+"""
+SCONTROL = """#!/bin/sh
+if [ "$2" = node ]; then echo " NodeAddr=192.0.2.2 Port=1"; else echo node2; echo node3; fi
 """
 
 
 @needs_namespaces
 def test_the_slurm_script_runs_to_the_end_on_real_nodes(tmp_path):
     (tmp_path / "srun").write_text(SRUN)
-    (tmp_path / "scontrol").write_text("#!/bin/sh\necho node2; echo node3\n")
+    (tmp_path / "scontrol").write_text(SCONTROL)
     for stand_in in ("srun", "scontrol"):
         (tmp_path / stand_in).chmod(0o755)
     job = {
@@ -50,7 +52,8 @@ def test_the_slurm_script_runs_to_the_end_on_real_nodes(tmp_path):
     table = rayagents.load(tmp_path / "out")
     assert len(set(table["node"].to_pylist())) == 2
     assert results(table) == results(games(**grid))
-    assert not Path(f"/tmp/ray-{os.getpid()}").exists()
+    assert '"left": []' in report
+    assert not list(Path(os.environ["RAY_TMPDIR"]).glob("ray-*"))
 
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
@@ -62,12 +65,22 @@ def test_the_launcher_file_passes_rays_validator():
     config = prepare_config(yaml.safe_load((CLUSTER / "hosts.yaml").read_text()))
     validate_config(config)
     assert config["auth_mode"] == "token"
+    assert config["auth"]["ssh_private_key"]
     assert "ray stop" not in str(config)
 
 
 def ray_job():
-    _, job = yaml.safe_load_all((CLUSTER / "rayjob.yaml").read_text())
-    return job
+    return yaml.safe_load((CLUSTER / "rayjob.yaml").read_text())
+
+
+def test_the_job_and_the_pod_that_fetches_share_a_volume_that_outlives_both():
+    volume, pod = (
+        yaml.safe_load((CLUSTER / f"{n}.yaml").read_text()) for n in ("results", "fetch")
+    )
+    head = ray_job()["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]
+    for user in (head, pod):
+        (claim,) = (entry["persistentVolumeClaim"] for entry in user["spec"]["volumes"])
+        assert claim["claimName"] == volume["metadata"]["name"]
 
 
 def test_the_ray_job_has_a_token_a_valid_command_and_our_ray(cli):

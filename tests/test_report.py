@@ -15,7 +15,9 @@ from matplotlib.figure import Figure
 from rayagents import figures, toolkit
 from rayagents.analysis.study import Study
 from rayagents.output.report.contents import figure_specs
+from rayagents.output.report.findings import findings
 from rayagents.output.report.layout import draw
+from rayagents.output.report.tables import league_tables
 from rayagents.results.selection import select_games
 
 MARKUP = "=1+1<img src=x onerror=alert(1)>[bold]$\\oops$"
@@ -188,3 +190,18 @@ def test_a_huge_folder_keeps_every_number_but_only_some_curves(report, tmp_path,
     assert study.cells[1].estimate("regret") == Study(table).cells[1].estimate("regret")
     figures.regret_over_time(ax := Figure().add_subplot(), study)
     assert ax.lines[0].get_label() == "M = 2 (first 2 runs)"
+
+
+def test_settings_whose_labels_are_shortened_alike_keep_their_own_columns():
+    means = [f".91,.82,.73,.64,.55,{middle},.37,.28,.19,.15,.12,.11" for middle in (0.46, 0.81)]
+    (table,) = league_tables(Study(games(runs=2, players=2, means=means, horizon=1e6)), 3)
+    ((_, first, second),) = table.rows
+    assert first != second
+
+
+def test_a_failed_start_is_not_blamed_on_the_horizon_nor_an_empty_place_on_unfairness():
+    study = Study(games(runs=3, arms=5, arrivals="at:0,100,200", horizon=1e9))
+    told = " ".join(findings(study))
+    assert "1 cell where many failed to initialise" in told
+    assert "horizon" not in told
+    assert "worst agent" not in told

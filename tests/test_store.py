@@ -16,6 +16,7 @@ from helpers import cells, games, results, save
 import rayagents
 from rayagents import BadInput, Failure
 from rayagents.results import store
+from rayagents.results.locking import locked
 from rayagents.results.parts import part_files
 from rayagents.results.schema import FORMAT_KEY, SCHEMA
 
@@ -41,10 +42,10 @@ def test_other_tools_read_the_folder_with_none_of_our_code(table, tmp_path, monk
     assert pq.read_schema(part_files(tmp_path)[0]).metadata[FORMAT_KEY] == b"2"
 
 
-def test_many_small_writes_and_sweeps_leave_one_file(table, tmp_path):
+def test_many_small_writes_leave_one_file_a_sweep(table, tmp_path):
     save(tmp_path, table.slice(0, 25), rows_at_once=1)
     save(tmp_path, table.slice(25), rows_at_once=1)
-    assert len(list((tmp_path / "games").iterdir())) == 1
+    assert len(list((tmp_path / "games").iterdir())) == 2
     assert rayagents.load(tmp_path).schema == SCHEMA
     assert results(rayagents.load(tmp_path)) == results(table)
 
@@ -99,7 +100,7 @@ def test_repeating_a_finished_sweep_starts_no_ray_and_covers_only_its_grid(
 
 
 def test_a_folder_in_use_is_refused(tmp_path):
-    with store.locked(tmp_path), pytest.raises(BadInput, match="Another sweep"):
+    with locked(tmp_path), pytest.raises(BadInput, match="Another sweep"):
         rayagents.sweep(out=tmp_path)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rayagents.analysis.summary import CellGames, Estimate, estimate
+from rayagents.analysis.summary import CellGames, Estimate, Unfit, estimate
 
 COMPARED = ("regret", "comm_rounds")
 
@@ -44,7 +44,7 @@ class Standing(NamedTuple):
 
     cell: CellGames
     """Any of its cells, to name it by."""
-    games: int
+    contests: int
     wins: int
     """Where its mean regret is the least."""
     clear_wins: int
@@ -59,7 +59,7 @@ def contests(cells: Sequence[CellGames]) -> list[list[CellGames]]:
     for cell in cells:
         rivals.setdefault(tuple(game_settings(cell).values()), []).append(cell)
     groups = [group for group in rivals.values() if len(group) > 1]
-    return [group for group in groups if group[0].unfit != "M = K"]
+    return [group for group in groups if group[0].unfit != Unfit.NOTHING_TO_LEARN]
 
 
 def standings(cells: Sequence[CellGames]) -> list[Standing]:

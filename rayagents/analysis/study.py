@@ -78,10 +78,13 @@ class Study:
                 )
             elif name != "protocol_version":
                 words.append(notation(name, value))
-            elif len(self.versions.get(spec or "", "any")) > 1:
+            elif spec not in self.versions or len(self.versions[spec]) > 1:
                 is_current = value in self.current.values()
                 words.append(f"version {value}{' (current)' if is_current else ''}")
         return ", ".join(words)
+
+    def is_current(self, cell: CellGames) -> bool:
+        return cell.protocol_and_version in self.current.items()
 
     def name(self, cell: CellGames) -> str:
         """Of its protocol."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,8 +19,16 @@ from rayagents.results.schema import MEASURES, SETTINGS
 from rayagents.settings.table import KINDS
 
 SIZES = ("players", "arms")
-MAX_CUT_SHORT = 0.1
-"""The share of a cell's games that the horizon may cut short before its costs mislead a fit."""
+MAX_UNFINISHED = 0.1
+"""The share of a cell's games that may be cut short, or fail, before its costs mislead a fit."""
+
+
+class Unfit(StrEnum):
+    """Why a cell's costs say nothing of a growth law."""
+
+    NOTHING_TO_LEARN = "M = K"
+    CUT_SHORT = "cut short"
+    INIT_FAILED = "init failed"
 
 
 class Estimate(NamedTuple):
@@ -131,7 +140,9 @@ class CellGames:
 
     @property
     def unevenness(self) -> float:
-        """The worst agent's regret as a multiple of the average agent's."""
+        """The worst agent's regret as a multiple of the average agent's, if all play throughout."""
+        if self.settings["arrivals"] != "together":
+            return np.nan
         average = self.estimate("regret").mean / self.settings["players"]
         return self.estimate("worst_agent_regret").mean / average if average > 0 else np.nan
 
@@ -143,8 +154,7 @@ class CellGames:
     @cached_property
     def cut_short(self) -> int:
         """How many games the horizon ended before they could commit, and so finish talking."""
-        unfinished = np.isnan(self["commit_round"].astype(np.float64))
-        return int(np.count_nonzero(unfinished & (self["status"] != Status.NEVER_COMMITS.value)))
+        return self.counts[Status.UNCOMMITTED]
 
     @property
     def is_plain(self) -> bool:
@@ -159,11 +169,13 @@ class CellGames:
         return self.estimate("comm_regret").mean / learning if learning > 0 else np.nan
 
     @property
-    def unfit(self) -> str | None:
-        """Why the cell's costs say nothing of a growth law, if they do not."""
+    def unfit(self) -> Unfit | None:
         if self.settings["players"] == self.settings["arms"] and self.is_plain:
-            return "M = K"
-        return "cut short" if self.cut_short > MAX_CUT_SHORT * len(self) else None
+            return Unfit.NOTHING_TO_LEARN
+        if self.cut_short > MAX_UNFINISHED * len(self):
+            return Unfit.CUT_SHORT
+        failed = self.counts[Status.INIT_FAILED] > MAX_UNFINISHED * len(self)
+        return Unfit.INIT_FAILED if failed else None
 
 
 def split_into_cells(games: pa.Table, protocols: Sequence[str] = ()) -> list[CellGames]:

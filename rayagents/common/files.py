@@ -19,7 +19,18 @@ def read_path(value: Any, what: str, kind: str = "folder") -> Path:
     except (OSError, RuntimeError) as error:  # an unknown ~user, a loop of links, a long name
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise BadInput(f"{what} cannot be {text}: {reason}.") from None
-    return path
+    return _lasting(path, what) if kind == "folder" and in_throwaway_folder(path) else path
+
+
+def in_throwaway_folder(path: Path) -> bool:
+    """As is the working folder of a job from `ray job submit`."""
+    return any(folder.match("session_*/runtime_resources") for folder in path.resolve().parents)
+
+
+def _lasting(path: Path, what: str) -> Path:
+    if in_throwaway_folder(at_home := Path.home() / path):
+        raise BadInput(f"{what} cannot be {path}, which Ray deletes when the job ends.")
+    return at_home
 
 
 @contextmanager

@@ -39,7 +39,8 @@ def heat_map(
     protocol = protocol or measured[0].settings["protocol"]
     cells = [c for c in measured if c.settings["protocol"] == protocol]
     groups, held = narrow(study, cells, 1, lambda cell: cell.family)
-    cells = next(iter(groups.values()))
+    label, cells = max(groups.items(), key=lambda item: study.is_current(item[1][0]))
+    held = ", ".join(filter(None, [held, label]))
     players, arms = (sorted({c.settings[name] for c in cells}) for name in ("players", "arms"))
     grid = np.full((len(players), len(arms)), np.nan)
     places = [(players.index(c.settings["players"]), arms.index(c.settings["arms"])) for c in cells]

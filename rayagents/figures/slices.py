@@ -1,6 +1,6 @@
 """Choosing cells for a figure, when a sweep varies more settings than one figure can show.
 
-Settings are then held at one value each, the least telling first, and the figure says so.
+CellSettings are then held at one value each, the least telling first, and the figure says so.
 """
 
 import math
@@ -22,7 +22,7 @@ HELD_FIRST = (*reversed(KINDS), *reversed(LETTERS))
 ALWAYS_SAID = ("players", "arms", "horizon", "means")
 TITLES = {name: f"{name}, {letter}" for name, letter in LETTERS.items()}
 
-Settings = dict[str, Any]
+CellSettings = dict[str, Any]
 
 
 class NothingToDraw(ValueError):
@@ -48,7 +48,7 @@ def narrow(
     study: Study,
     cells: Sequence[CellGames],
     most: int,
-    identity: Callable[[CellGames], Settings] = lambda cell: cell.settings,
+    identity: Callable[[CellGames], CellSettings] = lambda cell: cell.settings,
 ) -> tuple[dict[str, list[CellGames]], str]:
     """Group cells by `identity` into about `most` labelled groups. Also says what was held."""
     named = [(cell, identity(cell)) for cell in cells]
@@ -127,11 +127,13 @@ def swept_options(study: Study) -> list[str]:
     return list(dict.fromkeys(o for (_, o), seen in values.items() if len(seen) > 1))
 
 
-def _identities(study: Study, axis: str, is_option: bool) -> list[Callable[[CellGames], Settings]]:
+def _identities(
+    study: Study, axis: str, is_option: bool
+) -> list[Callable[[CellGames], CellSettings]]:
     """The ways to say which series a cell is in. With `--arms 2M`, K follows M."""
     varied = (axis,) if axis in SETTINGS or is_option else _settings_behind(study, axis)
 
-    def all_but_axis(cell: CellGames) -> Settings:
+    def all_but_axis(cell: CellGames) -> CellSettings:
         settings = {name: value for name, value in cell.settings.items() if name not in varied}
         if is_option:
             name = _options(study, cell)[0]
@@ -140,7 +142,7 @@ def _identities(study: Study, axis: str, is_option: bool) -> list[Callable[[Cell
             settings["protocol"] = f"{name}:{others}".rstrip(":")
         return settings
 
-    def arms_for_each_player(cell: CellGames) -> Settings:
+    def arms_for_each_player(cell: CellGames) -> CellSettings:
         ratio = Fraction(cell.settings["arms"], cell.settings["players"])
         return all_but_axis(cell) | {"arms": f"{ratio if ratio != 1 else ''}M"}
 
@@ -160,7 +162,7 @@ def _settings_behind(study: Study, column: str) -> tuple[str, ...]:
     raise BadInput(f"{column} varies within a cell, so it can be a measure but not an axis.")
 
 
-def _joined(cells: Sequence[CellGames], identity: Callable[[CellGames], Settings]) -> int:
+def _joined(cells: Sequence[CellGames], identity: Callable[[CellGames], CellSettings]) -> int:
     return len(cells) - len({tuple(identity(cell).values()) for cell in cells})
 
 
@@ -182,7 +184,7 @@ def _scale(
     return axis, lambda cell: study.describe({axis: cell.settings[axis]}).removeprefix(f"{axis} ")
 
 
-def _options(study: Study, cell: CellGames) -> tuple[str, Settings]:
+def _options(study: Study, cell: CellGames) -> tuple[str, CellSettings]:
     if protocol := study.protocol(cell):
         return protocol.name, protocol.options
     name, _, chosen = cell.settings["protocol"].rpartition(":")

@@ -18,7 +18,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from rayagents.analysis.naming import Look, check_colours
 from rayagents.analysis.study import Study
-from rayagents.analysis.summary import CellGames, Estimate
+from rayagents.analysis.summary import CellGames, Estimate, Unfit
 from rayagents.common.formatting import scientific
 from rayagents.figures.colours import GREEN, GREY, MARKERS, RED, SKY, YELLOW, protocol_look
 
@@ -173,10 +173,8 @@ def is_marked(cell: CellGames) -> bool:
 
 
 def marked_entry(cells: Sequence[CellGames]) -> Entries:
-    found = {
-        "cut short": any(cell.cut_short for cell in cells),
-        "M = K": any(cell.unfit == "M = K" for cell in cells),
-    }
+    found = {reason: any(cell.unfit == reason for cell in cells) for reason in Unfit}
+    found[Unfit.CUT_SHORT] = any(cell.cut_short for cell in cells)
     hollow = Line2D([], [], color=GREY, marker="o", markerfacecolor="white", linestyle="none")
     return [(hollow, " or ".join(reason for reason, holds in found.items() if holds))]
 

@@ -62,6 +62,8 @@ def objection(instance: Instance) -> str | None:
         return f"a matrix would have more than {MAX_MATRIX:,} means"
     if arrivals.mean_gap and instance.horizon > MAX_ARRIVALS * arrivals.mean_gap:
         return f"more than {MAX_ARRIVALS:,} agents would arrive"
+    if arrivals.stays and min(entry for entry, _ in arrivals.stays) >= instance.horizon:
+        return "no agent arrives before the horizon"
     if instance.sensing == "none" and instance.rewards.family == Family.GAUSSIAN:
         return "Gaussian rewards, never being 0, would give away every collision"
     if players > 1 and not means.bounded and _least_needed_mean(instance) < 0:

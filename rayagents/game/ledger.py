@@ -17,7 +17,7 @@ from rayagents.game.rules import GameRules, agent_regret, fair_share, row_of, te
 from rayagents.jit import kernel, monomorphic
 from rayagents.plan import Floats, Ints, Stage
 
-STAGES = len(Stage)
+STAGE_COUNT = len(Stage)
 CURVE_POINTS = 100
 
 CLOCK = np.dtype(
@@ -74,8 +74,8 @@ def open_ledger(rules: GameRules) -> Ledger:
         rules=rules,
         clock=clock,
         views=NOTHING_SAID.repeat(players),
-        stages=np.zeros(STAGES, STAGE),
-        stage_wins=np.zeros((STAGES, *rules.pairs.shape), np.int64),
+        stages=np.zeros(STAGE_COUNT, STAGE),
+        stage_wins=np.zeros((STAGE_COUNT, *rules.pairs.shape), np.int64),
         agent_wins=np.zeros((players, len(rules.arm_prices)), np.int64),
         curve_rounds=points,
         curve_regret=np.zeros(len(points)),
@@ -186,7 +186,7 @@ def book(ledger: Ledger, rounds: int, senders: int) -> None:
         else:
             row.explore_rounds += rounds
     if clock.round == ledger.curve_rounds[clock.points]:
-        for stage in range(STAGES):
+        for stage in range(STAGE_COUNT):
             ledger.curve_regret[clock.points] += _regret(ledger, stage)
         clock.points += 1
 
@@ -206,7 +206,7 @@ def close_era(ledger: Ledger, agent_regrets: Floats) -> None:
     rules, present, rounds = ledger.rules, ledger.clock[0].present, 0
     if ledger.clock[0].round == rules.horizon:
         _settle_phase(ledger)
-    for stage in range(STAGES):
+    for stage in range(STAGE_COUNT):
         account, wins = ledger.stages[stage], ledger.stage_wins[stage]
         account.regret = _regret(ledger, stage)
         account.rounds += account.era_rounds

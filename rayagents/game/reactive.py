@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rayagents.game.game import Game
 from rayagents.game.instances import choice_seed
 from rayagents.game.ledger import (
-    STAGES,
+    STAGE_COUNT,
     Ledger,
     book,
     choose_account,
@@ -194,7 +194,9 @@ def _keep_metrics(scratch: _Scratch, agent: int) -> None:
 
 @kernel
 def _is_playable(team: Team, scratch: _Scratch, row: int) -> bool:
-    return 0 <= team.pulls[row] < len(scratch.occupancy) and 0 <= team.selves[row].stage < STAGES
+    return (
+        0 <= team.pulls[row] < len(scratch.occupancy) and 0 <= team.selves[row].stage < STAGE_COUNT
+    )
 
 
 @kernel

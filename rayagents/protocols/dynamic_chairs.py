@@ -23,8 +23,8 @@ def _busy_rounds(horizon: int, explore: int, epoch: int | None) -> tuple[int, in
 
 
 def _check(explore: int, epoch: int | None) -> None:
-    if explore < 1 or (epoch is not None and epoch < 1):
-        raise ValueError("explore and epoch must be at least 1")
+    if explore < 1 or (epoch is not None and epoch <= explore):
+        raise ValueError("explore must be at least 1, and an epoch longer than that")
 
 
 @protocol(

@@ -35,13 +35,17 @@ def record_sweep(folder: Path, command: str, protocols: Sequence[Protocol]) -> N
         "versions": {"rayagents": __version__, "Python": platform.python_version(), **libraries},
         "protocols": {f"{protocol} {protocol.version}": protocol.spec for protocol in protocols},
     }
-    earlier = [
-        past
-        for past in past_sweeps(folder)
-        if any(past.get(key) != sweep[key] for key in ("command", "versions", "protocols"))
-    ]
+    add_sweeps(folder, [sweep])
+
+
+def add_sweeps(folder: Path, sweeps: Sequence[dict[str, Any]]) -> None:
+    """One that is repeated keeps only its last place."""
+    kept: dict[str, dict[str, Any]] = {}
+    for sweep in [*past_sweeps(folder), *sweeps]:
+        kept.pop(key := json.dumps(sweep | {"date": None}), None)
+        kept[key] = sweep
     with writing(folder, folder / FILE) as file:
-        file.write(json.dumps([*earlier, sweep], indent=1).encode())
+        file.write(json.dumps(list(kept.values()), indent=1).encode())
 
 
 def locate_protocol(folder: Path, name: str, protocol_version: str) -> str:

@@ -1,6 +1,7 @@
 """Reading a results folder."""
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -77,6 +78,14 @@ def part_files(folder: Path) -> list[Path]:
     return sorted((folder / "games").glob("[!._]*.parquet"))
 
 
+def shard_folder(folder: Path, number: int, count: int) -> Path:
+    return folder / "shards" / f"{number}-of-{count}"
+
+
+def shard_folders(folder: Path) -> list[Path]:
+    return sorted(folder.glob("shards/*-of-*"))
+
+
 def _check_format(path: Path, version: bytes | None, columns: Sequence[str]) -> None:
     if version is None:
         raise BadInput(f"{path} was not written by rayagents. Move it out of that folder.")
@@ -89,21 +98,28 @@ def _check_format(path: Path, version: bytes | None, columns: Sequence[str]) -> 
 def stored_parts(folder: Path) -> list[Path]:
     if not (paths := part_files(folder)):
         hint = f" Name the folder above it, {folder.parent}." if folder.name == "games" else ""
+        if shard_folders(folder):
+            hint = f" To gather its shards, run: rayagents merge {shlex.quote(str(folder))}"
         raise BadInput(f"There are no results in {folder}: it has no games/*.parquet.{hint}")
     return paths
 
 
-def load(folder: str | os.PathLike[str]) -> pa.Table:
-    """Every game in a results folder, ordered by its settings and run."""
-    paths = stored_parts(read_path(folder, "load"))
+def places_by_settings(paths: Sequence[Path]) -> list[Ints]:
+    """For each part, where its games come among all of them; -1 for one that has come before."""
     indexes = [read_part(path, INDEX) for path in paths]
     rows = np.arange(sum(map(len, indexes)))
     firsts = pa.concat_tables(indexes).append_column("row", pa.array(rows))
     firsts = firsts.group_by(INDEX).aggregate([("row", "min")])
     in_order = firsts.sort_by([(name, "ascending") for name in INDEX])["row_min"].to_numpy()
-    all_places = np.full(len(rows), -1)
-    all_places[in_order] = rows[: len(in_order)]
-    places = np.split(all_places, np.cumsum(list(map(len, indexes)))[:-1])
+    places = np.full(len(rows), -1)
+    places[in_order] = rows[: len(in_order)]
+    return np.split(places, np.cumsum(list(map(len, indexes)))[:-1])
+
+
+def load(folder: str | os.PathLike[str]) -> pa.Table:
+    """Every game in a results folder, ordered by its settings and run."""
+    paths = stored_parts(read_path(folder, "load"))
+    places = places_by_settings(paths)
 
     def placed() -> Iterator[tuple[Part, Ints]]:
         for path, first_places in zip(paths, places, strict=True):

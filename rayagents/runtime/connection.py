@@ -1,6 +1,7 @@
 """Joining a running cluster."""
 
 import logging
+import os
 import platform
 import re
 from collections.abc import Iterator
@@ -9,7 +10,6 @@ from typing import Any
 
 import ray
 from ray.exceptions import AuthenticationError
-from ray.job_config import JobConfig
 
 from rayagents.errors import Failure
 from rayagents.runtime import ray_private, shipping
@@ -26,11 +26,9 @@ def joined(address: str) -> Iterator[None]:
         if re.match(r"127\.|localhost:|\[::1\]", address):
             stack.enter_context(ray_private.loopback_only())
         stack.callback(ray.shutdown)
-        ray_private.forget_token()
-        job = JobConfig(metadata=shipping.OWN_JOB)
         try:
             _check_cluster(address)
-            ray.init(address=address, runtime_env=shipping.runtime_env(), job_config=job, **QUIET)
+            ray.init(address=address, **shipping.job_options(), **QUIET)
         except AuthenticationError:
             raise Failure(
                 f"The Ray cluster at {address} wants an authentication token that this process "
@@ -46,7 +44,7 @@ def joined(address: str) -> Iterator[None]:
 def _check_cluster(address: str) -> None:
     """Find out at once what `ray.init` would take minutes to, or say less plainly."""
     try:
-        cluster = promptly(lambda: ray_private.cluster_facts(address))
+        cluster = _facts(address)
     except TimeoutError:
         raise Failure(f"Something listens at {address}, but does not answer as Ray does.") from None
     if not cluster.same_versions:
@@ -60,6 +58,24 @@ def _check_cluster(address: str) -> None:
             f"This machine is not a node of the cluster at {address}. Run the sweep on one that "
             f"is, or first run: ray start --address {address} --num-cpus 0"
         )
+
+
+def _facts(address: str) -> ray_private.ClusterFacts:
+    """It leaves us authenticating as the cluster does: Ray aborts a driver that differs."""
+    insists = os.environ.get("RAY_AUTH_MODE", "").lower() == "token"
+    ray_private.use_token(False)
+    try:
+        facts = promptly(lambda: ray_private.cluster_facts(address))
+    except AuthenticationError:
+        ray_private.use_token(True)
+        ray_private.require_token()
+        return promptly(lambda: ray_private.cluster_facts(address))
+    if insists:
+        raise Failure(
+            f"The Ray cluster at {address} has authentication off, and RAY_AUTH_MODE asks for it. "
+            "Unset that to join all the same."
+        )
+    return facts
 
 
 def first_line(error: BaseException) -> str:

@@ -14,13 +14,14 @@ import psutil
 import ray
 
 from rayagents.errors import BadInput, Failure
-from rayagents.runtime import costs
+from rayagents.runtime import costs, ray_private
 from rayagents.runtime.connection import QUIET, joined
 from rayagents.runtime.embedded import embedded_ray
 from rayagents.runtime.events import Event
 from rayagents.runtime.jobs import Request
 from rayagents.runtime.launch import end_session
 from rayagents.runtime.scheduler import Scheduler
+from rayagents.settings.specs import FROM_AFAR
 
 VITAL_PROCESSES = ("raylet", "gcs_server")
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -28,6 +29,8 @@ SECONDS_BETWEEN_LOOKS = 0.5
 
 def drive_callers_ray(request: Request) -> Generator[Event, None, None]:
     """Leaves it running."""
+    if ray_private.is_client():
+        raise BadInput(f"Ray Client (ray://) cannot stream games back. {FROM_AFAR}")
     current = ray.get_runtime_context().gcs_address
     if request.address not in (None, "auto", "local", current):
         raise BadInput(f"Ray is already connected to {current}; call ray.shutdown() first.")

@@ -1,6 +1,6 @@
 """A Ray of our own, for one sweep: on loopback only, and contacting nothing.
 
-tests/test_embedded.py watches the sockets, and pyproject.toml holds Ray to the release that those
+tests/test_embedded.py watches the sockets, and pyproject.toml holds Ray to the releases that those
 tests have passed on.
 """
 

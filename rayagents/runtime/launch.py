@@ -46,8 +46,6 @@ def ray_folder() -> tempfile.TemporaryDirectory[str]:
 
 def _from_a_child(request: Request) -> Generator[Event, None, None]:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    if request.address is None:
-        environment["RAY_AUTH_MODE"] = "token"  # Ray reads it as it is imported
     stack = ExitStack()
     try:
         with uninterrupted():

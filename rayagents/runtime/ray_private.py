@@ -1,5 +1,6 @@
 """Every use of Ray's private names. tests/test_private_names.py says when one moves."""
 
+import inspect
 import json
 import os
 from collections.abc import Iterator
@@ -10,8 +11,9 @@ from unittest.mock import patch
 
 import ray
 from ray._private import node, ray_constants, services, utils, worker
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
-from ray._raylet import AuthenticationTokenLoader, GcsClient  # type: ignore[attr-defined]
+from ray._raylet import AuthenticationTokenLoader, Config, GcsClient  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -35,9 +37,25 @@ def start_head(memory: int, folder: Path, **options: Any) -> None:
     ray.init(address="local", _memory=memory, _temp_dir=str(folder), **options)
 
 
+def use_token(on: bool) -> None:
+    """Ray reads its mode of authentication, and its token, once for each process."""
+    os.environ["RAY_AUTH_MODE"] = "token" if on else "disabled"
+    forget_token()
+
+
 def forget_token() -> None:
-    """Ray reads its token once for each process."""
+    Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()
+
+
+def require_token(create: bool = False) -> None:
+    """Without one, Ray's C++ would abort the process at its first call."""
+    ensure_token_if_auth_enabled(create_token_if_missing=create)
+
+
+def is_client() -> bool:
+    """Whether this process reaches its cluster through `ray://`."""
+    return ray.util.client.ray.is_connected()
 
 
 class ClusterFacts(NamedTuple):
@@ -57,7 +75,8 @@ def cluster_facts(address: str) -> ClusterFacts:
         same_versions = True
     except RuntimeError:
         same_versions = False
-    here = bool({node_id.hex() for node_id in nodes} & set(services.find_node_ids()))
+    ours = services._find_address_from_flag("--node_id")
+    here = bool({node_id.hex() for node_id in nodes} & set(ours))
     return ClusterFacts(metadata["ray_version"], metadata["python_version"], same_versions, here)
 
 
@@ -71,4 +90,6 @@ def job_metadata() -> dict[str, str]:
 
 def uploaded(runtime_env: dict[str, Any], scratch: str) -> dict[str, Any]:
     """The same environment, with its working folder in the cluster's keeping."""
-    return upload_working_dir_if_needed(runtime_env, False, scratch)
+    known = inspect.signature(upload_working_dir_if_needed).parameters
+    newer = {"include_gitignore": False} if "include_gitignore" in known else {}
+    return upload_working_dir_if_needed(runtime_env, scratch_dir=scratch, **newer)  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 It goes as Ray's working folder, which comes before any other copy that a worker could import.
 """
 
+import os
 import shutil
 import tempfile
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import ray
+from ray.job_config import JobConfig
 
 from rayagents.common import sources
 from rayagents.runtime import ray_private
@@ -23,6 +25,14 @@ SECONDS_BETWEEN_UPLOADS = 60
 
 def runtime_env() -> dict[str, Any]:
     return {"working_dir": _copy().name}
+
+
+def job_options() -> dict[str, Any]:
+    """For `ray.init`. A job from `ray job submit` has its environment already, as a caller's
+    has."""
+    if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ:
+        return {}
+    return {"runtime_env": runtime_env(), "job_config": JobConfig(metadata=OWN_JOB)}
 
 
 def runtime_env_for_callers_ray() -> dict[str, Any]:

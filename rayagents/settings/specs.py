@@ -116,14 +116,29 @@ def _read_stay(text: str) -> tuple[int, int | None]:
     return entry, whole_number(last, f"The exit after entry {entry}", entry + 1, MAX_HORIZON)
 
 
+FROM_AFAR = (
+    "Run it on a node of the cluster, or send it there: "
+    "ray job submit --working-dir . -- rayagents sweep --out /a/lasting/folder"
+)
+
+
 def read_address(value: Any) -> str:
     text = str(value).strip()
     if text.lower() in ("auto", "local"):
         return text.lower()
     match = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", text)
+    if text.startswith(("ray://", "http://", "https://")):
+        raise BadInput(f"A sweep cannot be driven through {text}. {FROM_AFAR}")
     if not match or not 0 < int(match[2]) < 65536:
         raise BadInput(f"A Ray address must be auto, local or HOST:PORT, not {text!r}.")
     return text
+
+
+def read_shard(value: Any) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", str(value))
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise BadInput(f"--shard must be I/N, with I from 1 to N, as in 3/8; not {value!r}.")
+    return int(match[1]), int(match[2])
 
 
 def read_flag(value: Any, what: str) -> bool:

@@ -153,6 +153,13 @@ class Settings:
     out: Path = setting(
         "DIR", "The results folder.", "results", partial(read_path, what="--out"), split=None
     )
+    shard: tuple[int, int] | None = setting(
+        "I/N",
+        "Play only the I-th of N equal shares, from 1, into OUT/shards. See merge.",
+        None,
+        specs.read_shard,
+        split=None,
+    )
     dry_run: bool = setting(
         None,
         "List the work, and stop.",

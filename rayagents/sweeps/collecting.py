@@ -12,8 +12,9 @@ from rayagents.common import sources
 from rayagents.common.signals import uninterrupted
 from rayagents.common.terminal import notify
 from rayagents.results.history import record_sweep
+from rayagents.results.locking import locked
 from rayagents.results.rows import from_block
-from rayagents.results.store import Store, locked, migrate, set_aside, survey
+from rayagents.results.store import Store, migrate, set_aside, survey
 from rayagents.runtime.events import Event, Games, Heartbeat, Notice, Trouble
 from rayagents.runtime.jobs import Job
 from rayagents.runtime.launch import play_on_ray
@@ -22,17 +23,20 @@ from rayagents.sweeps.grid import Grid
 from rayagents.sweeps.local import play_locally
 from rayagents.sweeps.missing import GamesMissing, missing_games, request_for, workload
 from rayagents.sweeps.progress import Estimator, ProgressBar
+from rayagents.sweeps.shards import folder_to_write, left_to_others
 
 LONG_SWEEP_SECONDS = 600
 
 
 def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None:
     """Returns, rather than raises, a failure that leaves other games to report on."""
-    folder, cells = settings.out, grid.cells
+    folder, cells = folder_to_write(settings), grid.cells
     with locked(folder):
         stored, outdated = survey(folder, cells, settings.runs, _set_aside_damaged)
-        if found := int(stored.sum()):
-            notify(f"Found {found:,} of the {stored.size:,} games in {folder}.")
+        others = left_to_others(settings, cells)
+        if found := int((stored & ~others).sum()):
+            notify(f"Found {found:,} of the {(~others).sum():,} games in {folder}.")
+        stored |= others
         if stored.all():
             return None
         sources.require_unchanged(*sources.WORKER_CODE)

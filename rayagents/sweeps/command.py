@@ -1,9 +1,14 @@
 """What `rayagents sweep` and `rayagents.sweep` both do."""
 
+import shlex
+import socket
+from pathlib import Path
+
 import pyarrow as pa
 
 from rayagents.analysis.naming import Look, check_colours
 from rayagents.catalogue.pickling import pickled
+from rayagents.common.files import in_throwaway_folder
 from rayagents.common.formatting import plural, size_in_words
 from rayagents.common.resources import available_memory
 from rayagents.common.signals import interruptible
@@ -18,7 +23,8 @@ from rayagents.settings.table import KINDS, LETTERS, Settings
 from rayagents.sweeps.collecting import collect
 from rayagents.sweeps.forecast import row_bytes
 from rayagents.sweeps.grid import Grid, make_grid
-from rayagents.sweeps.missing import missing_games, request_for, workload
+from rayagents.sweeps.missing import GamesMissing, missing_games, request_for, workload
+from rayagents.sweeps.shards import folder_to_write, left_to_others
 
 MAX_CELLS_LISTED = 200
 
@@ -38,22 +44,37 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
         pickled(protocol)  # refuse one that cannot travel before anything is touched
     if grid.skipped:
         notify(grid.skipped)
+    if in_throwaway_folder(Path()):
+        notify(f"The results go to {settings.out} on {socket.gethostname()}.")
     if settings.dry_run:
         _list_work(settings, grid)
         return grid_games(settings.out, grid.cells, settings.runs) if for_python else None
 
     command = sweep_command(settings, (protocol.spec for protocol in grid.protocols))
     failure = collect(settings, grid, command)
+    if settings.shard:
+        return _end_shard(settings, grid, failure, for_python)
     read = _all_columns if for_python else _columns_to_study
     games = read(settings, grid)
     if games and not (for_python and settings.no_report):
-        from rayagents.output.report.command import Request, present
+        from rayagents.output.report.command import ReportRequest, present
 
-        report = None if settings.no_report else Request(settings.out, settings.out, command)
+        report = None if settings.no_report else ReportRequest(settings.out, settings.out, command)
         present(games, grid.protocols, look, report, summary=not for_python)
     if failure:
         raise failure
     return games
+
+
+def _end_shard(
+    settings: Settings, grid: Grid, failure: GamesMissing | None, for_python: bool
+) -> pa.Table | None:
+    """A share is too thin to report on."""
+    if failure:
+        raise failure
+    merge = shlex.join(["rayagents", "merge", str(settings.out)])
+    notify(f"This shard is played. When all are, run: {merge}")
+    return grid_games(folder_to_write(settings), grid.cells, settings.runs) if for_python else None
 
 
 def _check_memory(settings: Settings, grid: Grid, for_python: bool) -> None:
@@ -90,7 +111,9 @@ def _columns_to_study(settings: Settings, grid: Grid) -> pa.Table | None:
 
 def _list_work(settings: Settings, grid: Grid) -> None:
     cells = grid.cells
-    stored, _ = survey(settings.out, cells, settings.runs, lambda p: notify(f"{p} is damaged."))
+    folder, others = folder_to_write(settings), left_to_others(settings, cells)
+    stored, _ = survey(folder, cells, settings.runs, lambda p: notify(f"{p} is damaged."))
+    to_play = ~(stored | others)
     listed = cells[:MAX_CELLS_LISTED]
     named = {name for cell in listed for name in notable(cell.settings)}
     words = ["protocol", *(name for name in KINDS if name in named)]
@@ -98,11 +121,11 @@ def _list_work(settings: Settings, grid: Grid) -> None:
         [
             *(setting_value(name, cell.settings[name]) for name in (*words, *LETTERS)),
             f"{has:,}",
-            f"{settings.runs - has:,}",
+            f"{lacks:,}",
         ]
-        for cell, has in zip(listed, stored.sum(axis=1).tolist(), strict=False)
+        for cell, has, lacks in zip(listed, stored.sum(axis=1), to_play.sum(axis=1), strict=False)
     )
     print_table([*words, *LETTERS, "stored", "to play"], rows, left=len(words))
     if len(cells) > len(listed):
         say(f"and {plural(len(cells) - len(listed), 'more cell')}")
-    say(workload(request_for(missing_games(cells, stored), settings))[0])
+    say(workload(request_for(missing_games(cells, ~to_play), settings))[0])

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 import rayagents
 from benchmarks.measuring import RAYAGENTS, Figure, run, with_peak_memory
-from rayagents.results.store import Store, locked
+from rayagents.results.locking import locked
+from rayagents.results.store import Store
 
 BARE_RAY = """
 import ray

@@ -28,7 +28,7 @@ from rayagents.settings.table import FILTERS, LOOK
 MAX_ROWS, MAX_LAWS = 16, 3
 
 
-class Request(NamedTuple):
+class ReportRequest(NamedTuple):
     """For a report."""
 
     folder: Path
@@ -42,7 +42,7 @@ def run_report(
 ) -> Path:
     """What `rayagents report` and `rayagents.report` both do. Returns the page."""
     given, source = read_options(options, [*FILTERS, *LOOK]), read_path(folder, "DIR")
-    request = Request(source, source if out is None else read_path(out, "--out"), command)
+    request = ReportRequest(source, source if out is None else read_path(out, "--out"), command)
     filters = {name: value for name, value in given.items() if name in FILTERS}
     asked = [spec for spec in given.get("protocol", ()) if isinstance(spec, str)]
     look = Look.of({"legend_order": asked} | given)
@@ -67,7 +67,7 @@ def present(
     games: pa.Table,
     protocols: Sequence[Protocol],
     look: Look,
-    report: Request | None,
+    report: ReportRequest | None,
     summary: bool,
 ) -> None:
     study = Study(games, protocols, look)

@@ -12,7 +12,7 @@ from rayagents.common.formatting import MEASURE_NAMES
 from rayagents.figures.slices import swept_options
 from rayagents.settings.table import KINDS, LETTERS
 
-Panel = Callable[[Axes, Study], None]
+DrawPanel = Callable[[Axes, Study], None]
 
 MAX_HEAT_MAPS, MAX_METRICS = 2, 12
 
@@ -21,7 +21,7 @@ class FigureSpec(NamedTuple):
     section: str
     name: str
     caption: str
-    panels: list[Panel]
+    panels: list[DrawPanel]
 
 
 def figure_specs(study: Study) -> Iterator[FigureSpec]:
@@ -31,7 +31,7 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
         else "with 95% intervals"
     )
     for measure, title in MEASURE_NAMES.items():
-        panels: list[Panel] = [
+        panels: list[DrawPanel] = [
             partial(figures.growth, measure=measure, against=size) for size in ("players", "arms")
         ]
         caption = f"{title.capitalize()} against the size of the game, {band}."
@@ -39,7 +39,9 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
             caption += " A noise-free line may lie under its measurement."
         yield FigureSpec("growth", measure.replace("_", "-"), caption, panels)
     protocols = list(dict.fromkeys(cell.settings["protocol"] for cell in study.cells))
-    maps: list[Panel] = [partial(figures.heat_map, protocol=p) for p in protocols[:MAX_HEAT_MAPS]]
+    maps: list[DrawPanel] = [
+        partial(figures.heat_map, protocol=p) for p in protocols[:MAX_HEAT_MAPS]
+    ]
     yield FigureSpec("growth", "heat-map", "Mean communication rounds over M and K.", maps)
 
     yield FigureSpec(
@@ -88,7 +90,7 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
         caption = f"{metric}, as the protocol recorded it: the mean over its agents."
         yield FigureSpec("metrics", f"metric-{number + 1}-{_file_name(metric)}", caption, panels)
 
-    sides: list[Panel] = [
+    sides: list[DrawPanel] = [
         partial(figures.side_by_side, measure=m) for m in ("regret", "comm_rounds")
     ]
     yield FigureSpec("protocols", "protocols", "Protocols on the same games.", sides)

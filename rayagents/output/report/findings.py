@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rayagents.analysis.comparison import standings
 from rayagents.analysis.study import Study
-from rayagents.analysis.summary import CellGames
+from rayagents.analysis.summary import CellGames, Unfit
 from rayagents.common.formatting import number, plural, with_interval
 from rayagents.game.outcome import Status
 from rayagents.output.report.laws import law_sentences
@@ -52,7 +52,11 @@ def _versions(study: Study) -> Iterator[str]:
 def _sharing(study: Study) -> Iterator[str]:
     worst: dict[str, float] = {}
     for cell in study.cells:
-        if cell.settings["players"] > 1 and cell.unevenness > 0 and cell.unfit != "M = K":
+        if (
+            cell.settings["players"] > 1
+            and cell.unevenness > 0
+            and cell.unfit != Unfit.NOTHING_TO_LEARN
+        ):
             worst[study.name(cell)] = max(worst.get(study.name(cell), 0), cell.unevenness)
     if worst:
         ordered = sorted(worst.items(), key=lambda item: item[1])
@@ -99,15 +103,17 @@ def _overtaking(study: Study) -> Iterator[str]:
 
 
 def _winner(study: Study) -> Iterator[str]:
-    rivals = [cell for cell in study.cells if "centralised" not in cell["assumptions"][0]]
+    rivals = [
+        cell for cell in study.cells if "centralised" not in cell["assumptions"][0].split(", ")
+    ]
     if not (table := standings(rivals)):
         return
-    best = table[0]
-    if best.games == 1:
+    best = max(table, key=lambda standing: standing.wins)
+    if best.contests == 1:
         where = f"at {study.describe({n: best.cell.settings[n] for n in LETTERS})}"
         clear = "clearly" if best.clear_wins else "but not clearly"
     else:
-        where = f"in {best.wins:,} of the {best.games:,} settings that it shares with others"
+        where = f"in {best.wins:,} of the {best.contests:,} settings that it shares with others"
         clear = f"clearly in {best.clear_wins:,}"
     among = "Of the decentralised protocols, " if len(rivals) < len(study.cells) else ""
     sentence = f"{among}{study.name(best.cell)} has the least regret {where}, {clear}."
@@ -139,12 +145,14 @@ def left_out(study: Study) -> Iterator[str]:
         sentence = (
             f"The horizon cut games short in {plural(cut, 'cell')}, and with them their talk."
         )
-        if reasons["cut short"]:
-            cells = plural(reasons["cut short"], "cell")
+        if reasons[Unfit.CUT_SHORT]:
+            cells = plural(reasons[Unfit.CUT_SHORT], "cell")
             sentence += f" The fits leave out the {cells} where it cut more than a tenth."
         yield f"{sentence} A longer --horizon may let them finish."
-    if reasons["M = K"]:
-        cells = plural(reasons["M = K"], "cell")
+    if failed := reasons[Unfit.INIT_FAILED]:
+        yield f"The fits leave out {plural(failed, 'cell')} where many failed to initialise."
+    if reasons[Unfit.NOTHING_TO_LEARN]:
+        cells = plural(reasons[Unfit.NOTHING_TO_LEARN], "cell")
         yield f"The fits leave out {cells} with M = K, where there is nothing to learn."
 
 

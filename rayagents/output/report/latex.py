@@ -7,7 +7,7 @@ from rayagents.analysis.study import Study
 from rayagents.output.report import tables
 from rayagents.output.report.tables import Table
 
-LEAGUE_COLUMNS, MAX_LEAGUE_FILES, MAX_ROWS = 3, 40, 30
+LEAGUE_COLUMNS, MAX_ROWS = 3, 30
 
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 _SPECIAL = {letter: f"\\{letter}" for letter in "&%$#_{}"}
@@ -35,9 +35,7 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 def latex_files(study: Study) -> dict[str, str]:
     """By name. The standings fit a column; the others, the page."""
     files = {}
-    for number, table in enumerate(
-        tables.league_tables(study, LEAGUE_COLUMNS)[:MAX_LEAGUE_FILES], 1
-    ):
+    for number, table in enumerate(tables.league_tables(study, LEAGUE_COLUMNS), 1):
         name = "league.tex" if number == 1 else f"league-{number}.tex"
         files[name] = _tabular(table, [1.7, *[1.4] * (len(table.headings) - 1)])
     if (standings := tables.standings_table(study)).rows:

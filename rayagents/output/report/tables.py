@@ -2,13 +2,13 @@
 
 import shlex
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rayagents.analysis.comparison import compare, game_settings, standings
 from rayagents.analysis.study import Study
-from rayagents.analysis.summary import CellGames
+from rayagents.analysis.summary import CellGames, Unfit
 from rayagents.common.formatting import number, with_interval
 from rayagents.game.outcome import Status
 from rayagents.output.report.laws import exponent, local_slopes, protocol_fits, span
@@ -17,6 +17,9 @@ from rayagents.settings.table import LETTERS
 
 WORST_GAMES = 5
 FAILURES = (Status.INIT_FAILED.value, Status.WRONG_ARMS.value)
+
+
+MAX_LEAGUE_TABLES = 40
 
 
 class Table(NamedTuple):
@@ -56,7 +59,7 @@ def _remarks(cell: CellGames) -> str:
     remarks = [f"{count:,} {what}" for what, count in counts.items() if count]
     if cell.counts[Status.NEVER_COMMITS]:
         remarks.append("never commits")
-    if cell.unfit == "M = K":
+    if cell.unfit == Unfit.NOTHING_TO_LEARN:
         remarks.append(cell.unfit)
     return ", ".join(remarks)
 
@@ -71,13 +74,8 @@ def laws_table(study: Study) -> Table:
     rows = []
     for name, fits in protocol_fits(study):
         for fit in fits:
-            law = (
-                exponent(fit).strip("()")
-                if fit.power_law
-                else "untested"
-                if fit.saturated
-                else "none"
-            )
+            no_law = "untested" if fit.saturated else "none"
+            law = exponent(fit).strip("()") if fit.power_law else no_law
             where = span(fit).removeprefix("from ") + (", K with M" if fit.arms_follow else "")
             rows.append([name, where, local_slopes(fit), law])
     return Table(["protocol", "range", "local slopes", "exponent"], rows, 3)
@@ -93,27 +91,21 @@ def standings_table(study: Study) -> Table:
 
 def league_tables(study: Study, columns: int) -> list[Table]:
     """Mean regret, with a row for each protocol and so many settings in each table."""
-    games: dict[str, dict[str, CellGames]] = {}
+    games: dict[tuple[Any, ...], dict[str, str]] = {}
+    labels: dict[tuple[Any, ...], str] = {}
     for cell in sorted(study.cells, key=lambda cell: tuple(game_settings(cell).values())):
-        label = study.label(game_settings(cell)) or "regret"
-        games.setdefault(label, {})[study.name(cell)] = cell
-    names, labels, tables = dict.fromkeys(map(study.name, study.cells)), list(games), []
-    for first in range(0, len(labels), columns):
-        shown = labels[first : first + columns]
+        key = tuple(game_settings(cell).values())
+        games.setdefault(key, {})[study.name(cell)] = with_interval(*cell.estimate("regret"))
+        labels[key] = study.label(game_settings(cell)) or "regret"
+    names, keys, tables = dict.fromkeys(map(study.name, study.cells)), list(games), []
+    for first in range(0, min(len(keys), MAX_LEAGUE_TABLES * columns), columns):
+        shown = keys[first : first + columns]
         rows = [
-            [
-                name,
-                *(
-                    with_interval(*games[label][name].estimate("regret"))
-                    if name in games[label]
-                    else "–"
-                    for label in shown
-                ),
-            ]
+            [name, *(games[key].get(name, "–") for key in shown)]
             for name in names
-            if any(name in games[label] for label in shown)
+            if any(name in games[key] for key in shown)
         ]
-        tables.append(Table(["protocol", *shown], rows, 1))
+        tables.append(Table(["protocol", *(labels[key] for key in shown)], rows, 1))
     return tables
 
 

@@ -46,5 +46,5 @@ $(BIN)/pip:
 # SMPyBandits needs older libraries than we do.
 .venv/peer/.installed: | $(BIN)/pip
 	$(PYTHON) -m venv .venv/peer
-	.venv/peer/bin/pip install --quiet SMPyBandits==0.9.7 'numpy<2' 'scipy<1.14' 'matplotlib<3.11'
+	.venv/peer/bin/pip install --quiet SMPyBandits==0.9.7 'numpy<2' 'scipy<1.14' 'matplotlib<3.11' tqdm
 	@touch $@

@@ -65,6 +65,37 @@ def commands() -> Iterator[Figure]:
         yield Figure("repeating their sweep", resume.seconds, "s")
 
 
+def local() -> Iterator[Figure]:
+    """Each in a fresh process, as a user's is."""
+    for runs, players, arms in ((1, 2, 3), (300, 5, 11), (20, 40, 70)):
+        game = f"players={players}, arms={arms}"
+        play = f"import rayagents\nfor run in range({runs}): rayagents.play({game}, run=run)"
+        sweep = f"sweep -M {players} -K {arms} --runs {runs} --engine local --no-report".split()
+        played = run([sys.executable, "-c", play]).seconds
+        with tempfile.TemporaryDirectory() as folder:
+            swept = run([*RAYAGENTS, *sweep], Path(folder)).seconds
+        name = f"{runs} of M={players}, K={arms} on `local` ({swept:.1f} s) ÷ by `play`"
+        yield Figure(name, swept / played, "×", most=1.5)
+
+
+def memory() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        default = rayagents.sweep(engine="local", no_report=True, out=folder / "results")
+        _inflate(default, folder / "large", 1250)
+        sweep = "print(rayagents.sweep(runs=25_000, no_report=True, out='large').nbytes / 1e6)"
+        usage, megabytes = with_peak_memory(f"import rayagents; {sweep}", folder)
+        table = float(usage.output)
+        yield Figure(
+            f"`sweep` of 300,000 games ÷ its table ({table:.0f} MB)", megabytes / table, "×"
+        )
+        usage, megabytes = with_peak_memory("import rayagents; rayagents.report('large')", folder)
+        yield Figure(f"`report` on them, in {usage.seconds:.0f} s", megabytes, "MB")
+        players, arms = (",".join(map(str, sizes)) for sizes in (range(1, 101), range(101, 1101)))
+        listing = run([*RAYAGENTS, "sweep", "-M", players, "-K", arms, "--dry-run"], folder)
+        yield Figure("`--dry-run` on 100,000 cells", listing.seconds, "s")
+
+
 def _inflate(games: pa.Table, folder: Path, copies: int) -> None:
     """The default sweep's rows again and again, as further runs."""
     with locked(folder):

@@ -1,4 +1,4 @@
-"""Beside SMPyBandits, in one run."""
+"""Beside SMPyBandits and other public code, in one run."""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import rayagents
 from benchmarks.measuring import (
     AUTHORS_GAME,
     Figure,
@@ -36,7 +37,7 @@ def sic_mmab(python: Path) -> Iterator[Figure]:
     yield Figure("SMPyBandits", theirs, "CPU-s a game")
     ours, _ = played_here(cell(**AUTHORS_GAME), 2000)
     yield Figure("one process", 1e3 * ours, "CPU-ms a game")
-    yield Figure("one process ÷ SMPyBandits", theirs / ours, "×", least=5000)
+    yield Figure("one process ÷ SMPyBandits", theirs / ours, "×", least=10_000)
     with own_ray():
         for engine, least in (("actors", 3000), ("packed", None)):
             rate = games_per_second(engine, 2000, 1500, **AUTHORS_GAME)
@@ -68,16 +69,37 @@ def policies(python: Path) -> Iterator[Figure]:
     yield Figure("memory at T=1e7 ÷ at T=1e4", long / short, "×", most=1.05)
 
 
-def thesis(python: Path) -> Iterator[Figure]:
-    """Regret with kl-UCB at T=1e4. The peer takes half a minute a game, so it plays few."""
-    for name in INDEX_POLICIES:
+def thesis() -> Iterator[Figure]:
+    """Regret with kl-UCB at T=1e4, and one game's standard deviation."""
+    theirs = [f"{name}:rules=smpybandits" for name in INDEX_POLICIES[:2]]
+    for spec in (*theirs, *INDEX_POLICIES):
         for players in (3, 6, 9):
-            game = cell(protocol=name, players=players, means=THESIS_MEANS, horizon=1e4)
+            game = cell(protocol=spec, players=players, means=THESIS_MEANS, horizon=1e4)
             regrets = played_here(game, 200)[1]["regret"].to_numpy()
             yield Figure(
-                f"`{name}`, M={players}, 200 games", regrets.mean(), f"± {regrets.std():.0f}"
+                f"`{spec}`, M={players}, 200 games", regrets.mean(), f"± {regrets.std():.0f}"
             )
-        regrets = np.array(_peer(python, name, 10_000, THESIS_MEANS, games=6)["regrets"])
+
+
+def public_code(python: Path, checkouts: Path) -> Iterator[Figure]:
+    """At T=1e6. `checkouts` holds the two repositories that docs/games.md names."""
+    matrix = [[0.1, 0.05, 0.9], [0.1, 0.25, 0.3], [0.4, 0.2, 0.8]]
+    row = [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]
+    each_its_own = {"means": rayagents.matrix(matrix)}
+    no_sensing = {"means": row, "sensing": "none"}
+    for spec, repository, means, options in (
+        ("beacon", "MPMAB_BEACON", matrix, each_its_own),
+        ("m-etc-elim", "MPMAB_BEACON", matrix, each_its_own),
+        (
+            "ec-sic:min_mean=0.4,count=own",
+            "multi_player_multi_armed_bandit_algorithms",
+            row,
+            no_sensing,
+        ),
+    ):
+        name, script = spec.partition(":")[0], Path(__file__).with_name("public_code.py")
+        theirs = float(run([python, script, checkouts / repository, name, 10**6, 3, means]).output)
+        ours, _ = played_here(cell(protocol=spec, players=3, horizon=1e6, **options), 100)
         yield Figure(
-            f"SMPyBandits' {name}, M=6, 6 games", regrets.mean(), f"± {regrets.std(ddof=1):.0f}"
+            f"`{name}`: {theirs:.1f} s ÷ our {1e3 * ours:.1f} ms", theirs / ours, "×", least=500
         )

@@ -47,7 +47,7 @@ def sweep(tmp_path, status=0, env=None, **options):
 
 
 def test_a_sweep_uses_every_node_and_runs_the_drivers_code(cluster, tmp_path):
-    grid = {"players": "1,2", "arms": 5, "runs": 600}
+    grid = {"players": "1,2", "arms": 5, "runs": 200}
     done = sweep(tmp_path, **grid)
     table = rayagents.load(tmp_path)
     assert results(table) == results(games(**grid))

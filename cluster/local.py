@@ -40,9 +40,7 @@ class LocalCluster:
     def add_node(self, cpus: int, memory: int, env: dict[str, str] | None = None) -> Any:
         """The first is the head. `env` is added to the environment of the node's processes."""
         with loopback_only(), no_dashboard_process(), patch.dict(os.environ, env or {}):
-            node = self._cluster.add_node(
-                num_cpus=cpus, memory=memory, include_dashboard=False, dashboard_agent_listen_port=0
-            )
+            node = self._cluster.add_node(num_cpus=cpus, memory=memory, include_dashboard=False)
         self.nodes.append(node)
         return node
 

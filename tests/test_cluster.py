@@ -32,8 +32,9 @@ def cluster(tmp_path_factory):
     )
     with local_cluster() as cluster:
         cluster.add_node(1, MEMORY, QUICK_TO_NOTICE)
-        cluster.add_node(1, MEMORY, {"PYTHONPATH": str(stale)})
-        cluster.add_node(1, MEMORY, {"PYTHONPATH": str(hidden)})
+        for first in (stale, hidden):
+            path = filter(None, [str(first), os.environ.get("PYTHONPATH")])
+            cluster.add_node(1, MEMORY, {"PYTHONPATH": os.pathsep.join(path)})
         yield cluster
 
 

@@ -18,6 +18,7 @@ NAMES = [
     "ray._private.runtime_env.working_dir:upload_working_dir_if_needed",
     "ray._private.services:_find_address_from_flag",
     "ray._private.utils:check_version_info",
+    "ray._private.utils:get_dashboard_dependency_error",
     "ray._private.worker:global_worker",
     "ray._raylet:AuthenticationTokenLoader.reset_cache",
     "ray._private.authentication.authentication_token_setup:ensure_token_if_auth_enabled",

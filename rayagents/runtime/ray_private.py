@@ -28,8 +28,14 @@ def loopback_only() -> Iterator[None]:
 
 @contextmanager
 def no_dashboard_process() -> Iterator[None]:
-    """Even with the dashboard off, a head starts its process, which probes cloud metadata hosts."""
-    with patch.object(node.Node, "start_api_server"):
+    """Even with the dashboard off, a head starts its process, which probes cloud metadata hosts.
+
+    A node's agent is also kept as light as where `ray[default]` is not installed.
+    """
+    with (
+        patch.object(node.Node, "start_api_server"),
+        patch.object(utils, "get_dashboard_dependency_error", return_value=ImportError()),
+    ):
         yield
 
 

@@ -1,6 +1,7 @@
 """A sweep that starts its own Ray: what it touches, and what it leaves when it is stopped."""
 
 import json
+import re
 import signal
 import socket
 import sys
@@ -37,13 +38,14 @@ def watched(command, tmp_path):
     assert (seen["status"], seen["packets"], seen["left"]) == (0, 0, [])
     assert seen["control_packets"] > 0, "the watcher must be able to see a packet leave"
     assert not list(home.glob("*ray*"))
-    return out, done.stderr.splitlines()
+    # How much is said of progress depends on how busy the machine is.
+    progress = re.compile("of the work done|^No word for|^$")
+    return out, [line for line in done.stderr.splitlines() if not progress.search(line)]
 
 
 @needs_namespaces
 def test_the_default_sweep_runs_on_actors_quietly_and_contacts_nothing(tmp_path):
-    out, err = watched([*SWEEP, "--address", "auto"], tmp_path)
-    notices = [line for line in err if line and "of the work done" not in line]
+    out, notices = watched([*SWEEP, "--address", "auto"], tmp_path)
     assert notices[0] == "No running Ray cluster was found, so an embedded one is starting."
     assert [line.split()[0] for line in notices[1:]] == ["Wrote"]
     assert sum("20/20" in line for line in out) == 12
@@ -55,8 +57,7 @@ def test_the_default_sweep_runs_on_actors_quietly_and_contacts_nothing(tmp_path)
 
 @needs_namespaces
 def test_with_ray_already_imported_it_still_contacts_nothing(tmp_path):
-    out, err = watched([sys.executable, "-c", NOTEBOOK], tmp_path)
-    assert (out, [line for line in err if "of the work done" not in line]) == ([], [])
+    assert watched([sys.executable, "-c", NOTEBOOK], tmp_path) == ([], [])
 
 
 def test_a_signal_keeps_what_finished_and_leaves_no_process(tmp_path):

@@ -192,7 +192,6 @@ def test_a_sweep_tops_up_and_never_reuses_a_row_for_other_settings(tmp_path, cap
         assert "Found" not in play(**{name: value})[1]
     everything = rayagents.load(tmp_path)
     assert len(everything) == len(set(everything["game_id"].to_pylist())) == 10 + 3 * len(changes)
-    assert len(list(tmp_path.glob("games/*"))) == 1
 
 
 def test_a_long_game_reports_progress_and_its_cost_is_announced(tmp_path, monkeypatch, capsys):

@@ -15,6 +15,8 @@ from rayagents.runtime.hosts import ArmServerActor, BatchRequest, play_packed
 from rayagents.runtime.placement import Node, Shape
 from rayagents.runtime.shipping import runtime_env_for_callers_ray
 
+SECONDS_TO_RETURN = 1
+
 
 class Slot:
     """Its actors start when a batch first needs them, and serve every later batch."""
@@ -62,6 +64,9 @@ class Slot:
 
     def close(self) -> None:
         """Ray ends whatever runs in a placement group when the group is removed."""
+        if not self.batch and isinstance(self.awaited, ray.ObjectRefGenerator):
+            # Its last task may not have returned yet, and Ray would log that it was killed.
+            ray.wait([self.awaited.completed()], timeout=SECONDS_TO_RETURN)
         remove_placement_group(self._group)
 
     def _start(self, actor: Any, bundle: int) -> Any:

@@ -186,3 +186,13 @@ def test_against_an_option_other_protocols_are_levels_and_variants_are_told_apar
 def test_ticks_fall_on_the_sizes_that_were_played(ax):
     figures.growth(ax, games(runs=2, players="2,4,6,8,9", arms=9, means="uniform"))
     assert list(ax.get_xticks()) == [2, 4, 6, 8, 9]
+
+
+def test_a_line_through_an_options_values_names_none_and_the_default_is_spelled_out():
+    option, sides = Figure().subplots(2)
+    table = games("sic-adaptive:beta=[1.5,2]", 2, players=2, arms=3)
+    figures.growth(option, table, "regret", against="beta")
+    assert legend(option) == ["sic-adaptive"]
+    figures.side_by_side(sides, table)
+    names = {label.get_text() for label in sides.get_yticklabels()}
+    assert names == {"sic-adaptive (beta = 1.5)", "sic-adaptive (beta = 2)"}

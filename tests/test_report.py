@@ -205,3 +205,10 @@ def test_a_failed_start_is_not_blamed_on_the_horizon_nor_an_empty_place_on_unfai
     assert "1 cell where many failed to initialise" in told
     assert "horizon" not in told
     assert "worst agent" not in told
+
+
+def test_the_terminal_names_a_misspelt_protocol_and_one_in_the_wrong_game(cli):
+    game = ["--means=matrix:.1,.9,.5/.4,.8,.2", "--runs=2", "--engine=local", "--no-report"]
+    _, out, err = cli("sweep", *game, "--names=sic-mabb=SIC")
+    assert "No protocol here is sic-mabb" in err
+    assert "wrongly assumes equal means" in out

@@ -103,3 +103,8 @@ def test_two_writers_that_both_got_in_lose_no_row(table, tmp_path):
         writers[row % 2].add(table.slice(row, 1))
         writers[row % 2].save()
     assert results(rayagents.load(tmp_path)) == results(table)
+
+
+def test_merge_names_the_shards_that_are_absent(cli):
+    cli(*SWEEP, "--shard=2/3")
+    assert "no games from these shards: 1/3, 3/3." in cli("merge", "results")[2]

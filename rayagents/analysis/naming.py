@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from rayagents.common.formatting import scientific
@@ -38,16 +39,33 @@ def split_spec(spec: str) -> tuple[str, list[str]]:
     return (name, options.split(",")) if name and "=" in options else (spec, [])
 
 
-def protocol_label(spec: str, all_specs: Iterable[str], look: Look) -> str:
-    """Of its options, only those that tell it from other variants."""
+def protocol_label(
+    spec: str, all_specs: Iterable[str], look: Look, values: Mapping[str, Any]
+) -> str:
+    """Of its options, only those that tell it from other variants. `values` has its defaults
+    too."""
     name, options = split_spec(spec)
     if spec in look.names and options:
         return look.names[spec]
     variants = [others for other, others in map(split_spec, all_specs) if other == name]
-    if len(variants) > 1 or name in look.names:
+    if len(variants) > 1 or (variants and name in look.names):
         options = [option for option in options if not all(option in others for others in variants)]
+    unsaid = _keys(chain(*variants)) - _keys(split_spec(spec)[1])
+    options += [
+        f"{key}={values[key]:g}" for key in sorted(unsaid) if type(values.get(key)) in (int, float)
+    ]
     name = look.names.get(name, name)
     return f"{name} ({', '.join(options).replace('=', ' = ')})" if options else name
+
+
+def _keys(options: Iterable[str]) -> set[str]:
+    return {option.partition("=")[0] for option in options}
+
+
+def strangers(look: Look, specs: Iterable[str]) -> list[str]:
+    """The protocols that the user's choices name, and that are not among these."""
+    known = {name for spec in specs for name in (spec, split_spec(spec)[0])}
+    return [name for name in dict.fromkeys([*look.names, *look.colours]) if name not in known]
 
 
 def notation(name: str, value: Any) -> str:

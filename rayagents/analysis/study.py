@@ -71,17 +71,19 @@ class Study:
         spec, words = settings.get("protocol", spec), []
         for name, value in settings.items():
             if name == "protocol":
-                words.append(
-                    protocol_label(
-                        value, {*self.versions} if value in self.versions else [value], self.look
-                    )
-                )
+                words.append(self._protocol_label(value))
             elif name != "protocol_version":
                 words.append(notation(name, value))
             elif spec not in self.versions or len(self.versions[spec]) > 1:
                 is_current = value in self.current.values()
                 words.append(f"version {value}{' (current)' if is_current else ''}")
         return ", ".join(words)
+
+    def _protocol_label(self, spec: str) -> str:
+        if spec not in self.versions:
+            return protocol_label(spec.rstrip(":"), [], self.look, {})
+        protocol = self._protocol(spec)
+        return protocol_label(spec, self.versions, self.look, protocol.options if protocol else {})
 
     def is_current(self, cell: CellGames) -> bool:
         return cell.protocol_and_version in self.current.items()
@@ -91,10 +93,12 @@ class Study:
         return self.describe(dict(zip(SETTINGS, cell.protocol_and_version, strict=False)))
 
     def protocol(self, cell: CellGames) -> Protocol | None:
-        spec = cell.settings["protocol"]
+        return self._protocol(cell.settings["protocol"])
+
+    def _protocol(self, spec: str) -> Protocol | None:
         if spec not in self._protocols and spec.partition(":")[0] in built_in():
             try:
-                return find_protocol(spec)
+                self._protocols[spec] = find_protocol(spec)
             except BadInput:  # an option of another release
                 return None
         return self._protocols.get(spec)

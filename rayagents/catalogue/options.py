@@ -41,7 +41,10 @@ def _pairs(name: str, text: str) -> Iterator[tuple[str, str]]:
     for item in filter(str.strip, text.split(",")):
         key, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
-            raise BadInput(f"The options of {name} must look like key=value, and {key!r} does not.")
+            raise BadInput(
+                f"The options of {name} must look like key=value, and {key!r} does not. "
+                "Several values take brackets, as in key=[1,2]."
+            )
         yield key, value
 
 

@@ -102,6 +102,8 @@ def along(
     identity = max(_identities(study, axis, is_option), key=lambda way: _joined(cells, way))
     sizes = Counter(tuple(identity(cell).values()) for cell in cells)
     joined = [cell for cell in cells if sizes[tuple(identity(cell).values())] > 1]
+    if cells and not joined:
+        raise NothingToDraw(f"No two cells differ in {axis} alone, so there is no line to draw.")
     groups, held = narrow(study, joined, most, identity)
 
     title, position = _scale(study, axis, list(groups.values()), is_option, is_gap)
@@ -109,6 +111,8 @@ def along(
     for label, group in groups.items():
         if not isinstance(position(group[0]), str):
             group.sort(key=position)
+        if is_option and not label:
+            label = study.describe({"protocol": identity(group[0])["protocol"]})
         series.append(Series(label, list(map(position, group)), group))
     drawn = {tuple(game_settings(cell).values()) for group in groups.values() for cell in group}
     others = [cell for cell in everything if is_option and _option(study, cell, axis) is None]
@@ -139,7 +143,7 @@ def _identities(
             name = _options(study, cell)[0]
             chosen = cell.settings["protocol"].removeprefix(name).lstrip(":").split(",")
             others = ",".join(item for item in chosen if not item.startswith(f"{axis}="))
-            settings["protocol"] = f"{name}:{others}".rstrip(":")
+            settings["protocol"] = f"{name}:{others}"  # the colon tells it from the defaults' cell
         return settings
 
     def arms_for_each_player(cell: CellGames) -> CellSettings:

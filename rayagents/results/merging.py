@@ -1,11 +1,14 @@
 """Gathering games from shards and other folders into one, which then holds each game once."""
 
+import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from rayagents.common.terminal import notify
 from rayagents.results.history import add_sweeps, past_sweeps
 from rayagents.results.locking import locked
 from rayagents.results.parts import (
@@ -17,6 +20,8 @@ from rayagents.results.parts import (
     stored_parts,
 )
 from rayagents.results.store import Store, write_part
+
+MAX_LISTED = 20
 
 
 class Merged(NamedTuple):
@@ -45,7 +50,18 @@ def merge_folders(folder: Path, others: Sequence[Path]) -> Merged:
                 added += len(firsts)
         store.save()
         add_sweeps(folder, [sweep for source in sources[1:] for sweep in past_sweeps(source)])
+    if absent := _absent_shards(sources):
+        listed = ", ".join(absent[:MAX_LISTED]) + ", …" * (len(absent) > MAX_LISTED)
+        notify(f"There were no games from these shards: {listed}.")
     return Merged(added, total)
+
+
+def _absent_shards(sources: Sequence[Path]) -> list[str]:
+    names = (re.fullmatch(r"(\d+)-of-(\d+)", s.name) for s in sources if part_files(s))
+    found = {(int(name[1]), int(name[2])) for name in names if name}
+    shards = ((n, count) for count in sorted({c for _, c in found}) for n in range(1, count + 1))
+    absent = (f"{n}/{count}" for n, count in shards if (n, count) not in found)
+    return list(islice(absent, MAX_LISTED + 1))
 
 
 def _keep_only(path: Path, rows: np.ndarray, of: int) -> None:

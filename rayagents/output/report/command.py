@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from rayagents.analysis.frames import with_phase_counts
-from rayagents.analysis.naming import Look, check_colours
+from rayagents.analysis.naming import Look, check_colours, strangers
 from rayagents.analysis.study import Study
 from rayagents.catalogue.protocol import Protocol
 from rayagents.common.files import read_path
@@ -71,6 +71,12 @@ def present(
     summary: bool,
 ) -> None:
     study = Study(games, protocols, look)
+    if unknown := strangers(look, study.versions):
+        known = ", ".join(list(study.versions)[:MAX_ROWS])
+        notify(
+            f"No protocol here is {unknown[0]}, so its name or colour is unused. There are: "
+            f"{known}."
+        )
     twice = [spec for spec, versions in study.versions.items() if len(versions) > 1]
     if report and twice:
         study.current = current_versions(report.folder, twice)

@@ -30,7 +30,8 @@ def headlines(study: Study, max_laws: int) -> list[str]:
     laws = list(law_sentences(study))
     if len(laws) > max_laws:
         laws[max_laws:] = [f"The report has {plural(len(laws) - max_laws, 'more such law')}."]
-    return [*laws, *_winner(study), *_versions(study), *left_out(study)]
+    misplaced = [sentence for sentence in _assumptions(study) if "wrongly assumes" in sentence]
+    return [*laws, *_winner(study), *_versions(study), *left_out(study), *misplaced]
 
 
 def _where(study: Study, cell: CellGames) -> str:

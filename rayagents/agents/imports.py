@@ -18,6 +18,8 @@ from rayagents.errors import ProtocolError
 RANDOM_STREAMS = "NumPy's random streams"
 KNOWN_BY_RELEASE = ("numba", "numpy", "ray", "scipy")
 """Libraries that are large, and that nobody edits in place."""
+REPLACED_BY_RAY = ("colorama", "psutil")
+"""Its workers import its own copies of these, so they cannot be held to the driver's."""
 
 
 class Imports(NamedTuple):
@@ -40,6 +42,8 @@ class Imports(NamedTuple):
 def library_digest(name: str) -> str:
     if name == RANDOM_STREAMS:
         return _random_streams()
+    if name in REPLACED_BY_RAY:
+        return "any"
     if name in KNOWN_BY_RELEASE:
         return ".".join(importlib.metadata.version(name).split(".")[:2])
     if not (spec := importlib.util.find_spec(name)):

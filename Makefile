@@ -13,8 +13,8 @@ test: .venv/.installed-dev
 
 # The tests that start Ray, on another release of it: by default, the oldest that we support.
 test-ray: .venv/.installed-dev
-	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/ray-$(RAY) ray==$(RAY)
-	PYTHONPATH=$(CURDIR)/.venv/ray-$(RAY) $(BIN)/pytest --numprocesses 2 --dist loadgroup $(RAY_TESTS) $(ARGS)
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/ray-$(RAY)/site-packages ray==$(RAY)
+	PYTHONPATH=$(CURDIR)/.venv/ray-$(RAY)/site-packages $(BIN)/pytest --numprocesses 2 --dist loadgroup $(RAY_TESTS) $(ARGS)
 
 test-slurm: .venv/.installed-dev
 	$(BIN)/pytest -m slurm -s

@@ -52,7 +52,7 @@ BAD = {
     "--protocol nowhere.py:mine": "no protocol file",
     "--order sorted": "Unknown order",
     "--engine actor": "Did you mean 'actors'",
-    "--address ray://head:10001": "auto, local or HOST:PORT",
+    "--address ray://head:10001": "ray job submit",
     "--plyers 3": "--players",
     "--config nowhere.toml": "Cannot read the config file",
     "--out /proc/results": "Cannot write results",

@@ -7,6 +7,7 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -46,7 +47,11 @@ def library_digest(name: str) -> str:
         return "any"
     if name in KNOWN_BY_RELEASE:
         return ".".join(importlib.metadata.version(name).split(".")[:2])
-    if not (spec := importlib.util.find_spec(name)):
+    try:
+        spec = importlib.util.find_spec(name)
+    except ValueError:  # it has put an object of its own in `sys.modules`
+        spec = PathFinder.find_spec(name)
+    if not spec:
         return "missing"
     folders = map(Path, spec.submodule_search_locations or ())
     paths = sorted(path for folder in folders for path in folder.rglob("*.py"))

@@ -78,7 +78,7 @@ def commands(released: Path) -> Iterator[Figure]:
         ("the first game after installing", "trace -M 2 -K 3", True),
         ("a few large games on `auto`", "sweep -M 8,32,64 -K 128 --runs 5 --no-report", False),
     ):
-        turns = 1 if "128" in words else 3
+        turns = 1 if "128" in words else 2
         pairs = [
             [seconds(c, words, cold) for c in (HERE, released.resolve())] for _ in range(turns)
         ]

@@ -58,7 +58,7 @@ def regret_and_theory(ax: Axes, games: Games, **look: Any) -> None:
     study = style.study_of(games, look)
     chosen = _any_slice(study, study.cells, study.regret_lower_bound)
     _draw(
-        ax, study, chosen, "regret", {"centralised lower bound": (study.regret_lower_bound, "--")}
+        ax, study, chosen, "regret", {"centralised lower bound": (study.regret_lower_bound, "-.")}
     )
 
 

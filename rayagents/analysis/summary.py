@@ -140,8 +140,9 @@ class CellGames:
 
     @property
     def unevenness(self) -> float:
-        """The worst agent's regret as a multiple of the average agent's, if all play throughout."""
-        if self.settings["arrivals"] != "together":
+        """The worst agent's regret as a multiple of the average agent's, where equal shares are
+        fair."""
+        if not self.is_plain:
             return np.nan
         average = self.estimate("regret").mean / self.settings["players"]
         return self.estimate("worst_agent_regret").mean / average if average > 0 else np.nan

@@ -79,6 +79,7 @@ def test_after_sigkill_the_folder_loads_and_a_rerun_completes_it(tmp_path, undis
         with sweeping(out=tmp_path, **LONG) as sweep:
             wait_for(lambda before=before: stored(tmp_path) > before)
             if not delay:
+                sweep.suspend()  # or it could finish before the second has started
                 second = run([*SWEEP, "--out", tmp_path], status=2)
                 assert "Another sweep is writing to" in second.stderr
             time.sleep(delay)

@@ -33,10 +33,13 @@ ray() { "$PYTHON" -c 'from ray.scripts.scripts import main; main()' "$@"; }
 sweep=("$PYTHON" "$SWEEP" --address auto -M 2 -K 4 --runs 3 --no-report)
 
 RAY_AUTH_MODE=disabled ray start --head --node-ip-address 192.0.2.2 --num-cpus 1 \\
-  --object-store-memory 100000000 --ray-client-server-port 10001 >&2 || exit
+  --object-store-memory 100000000 --ray-client-server-port 9999 >&2 || exit
 "${sweep[@]}" --out joined >joined.txt 2>&1
 RAY_AUTH_MODE=token "${sweep[@]}" --out insisted >insisted.txt 2>&1
 export RAY_AUTH_MODE=disabled
+# The head's own server forks a process for each client, which sometimes dies at once.
+"$PYTHON" -m ray.util.client.server --mode legacy --address 192.0.2.2:6379 \\
+  --host 192.0.2.2 --port 10001 >server.txt 2>&1 &
 "$PYTHON" -c "$CLIENT" >client.txt 2>&1
 mkdir project; echo 'runs = 3' >project/study.toml
 ray job submit --address http://127.0.0.1:8265 --working-dir project -- \\

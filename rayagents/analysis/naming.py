@@ -90,5 +90,6 @@ def check_colours(look: Look) -> None:
         import_matplotlib()
         from matplotlib.colors import is_color_like
 
-        for colour in filter(lambda colour: not is_color_like(colour), look.colours.values()):
-            raise BadInput(f"{colour!r} is no colour. Give a name such as teal, or #008080.")
+        for colour in look.colours.values():
+            if not is_color_like(colour):
+                raise BadInput(f"{colour!r} is no colour. Give a name such as teal, or #008080.")

@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from rayagents.analysis.comparison import game_settings
+from rayagents.analysis.naming import split_spec
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
 from rayagents.errors import BadInput, unknown
@@ -191,10 +192,8 @@ def _scale(
 def _options(study: Study, cell: CellGames) -> tuple[str, CellSettings]:
     if protocol := study.protocol(cell):
         return protocol.name, protocol.options
-    name, _, chosen = cell.settings["protocol"].rpartition(":")
-    if not name or "=" not in chosen:
-        return cell.settings["protocol"], {}
-    return name, dict(item.partition("=")[::2] for item in chosen.split(","))
+    name, options = split_spec(cell.settings["protocol"])
+    return name, dict(option.partition("=")[::2] for option in options)
 
 
 def _option(study: Study, cell: CellGames, option: str) -> float | None:

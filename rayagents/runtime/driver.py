@@ -23,7 +23,6 @@ from rayagents.runtime.launch import end_session
 from rayagents.runtime.scheduler import Scheduler
 from rayagents.settings.specs import FROM_AFAR
 
-VITAL_PROCESSES = ("raylet", "gcs_server")
 SECONDS_BETWEEN_LOOKS = 0.5
 
 
@@ -47,7 +46,7 @@ def main(parent: Connection, folder: Path) -> None:
         threading.Thread(target=_watch, args=(parent, folder, vital), daemon=True).start()
         embed = request.address is None
         with embedded_ray(folder, **QUIET) if embed else joined(str(request.address)):
-            vital += [p for p in psutil.Process().children() if p.name() in VITAL_PROCESSES]
+            vital += psutil.Process().children() if embed else []
             start_up = costs.SECONDS_TO_EMBED if embed else costs.SECONDS_TO_JOIN
             try:
                 for event in Scheduler(request, start_up).run():

@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import runpy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,7 +41,30 @@ def no_dashboard_process() -> Iterator[None]:
 
 
 def start_head(memory: int, folder: Path, **options: Any) -> None:
-    ray.init(address="local", _memory=memory, _temp_dir=str(folder), **options)
+    """Without what nobody would look at: the autoscaler, the relay of logs, metrics and events."""
+    unwatched = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
+    with patch.object(node.Node, "start_monitor"), patch.object(node.Node, "start_log_monitor"):
+        ray.init(
+            "local", _memory=memory, _temp_dir=str(folder), _system_config=unwatched, **options
+        )
+
+
+@contextmanager
+def worker_script(path: str) -> Iterator[None]:
+    """Have a node that starts meanwhile run this for each worker."""
+    start_raylet = node.Node.start_raylet
+
+    def start_with_script(self: Any, *arguments: Any, **options: Any) -> None:
+        self._ray_params.worker_path = path
+        start_raylet(self, *arguments, **options)
+
+    with patch.object(node.Node, "start_raylet", start_with_script):
+        yield
+
+
+def run_worker() -> None:
+    """Ray's own script for one."""
+    runpy.run_module("ray._private.workers.default_worker", run_name="__main__")
 
 
 def use_token(on: bool) -> None:

@@ -22,6 +22,7 @@ from rayagents.errors import Failure
 from rayagents.output.report import tables
 from rayagents.output.report.contents import figure_specs
 from rayagents.output.report.findings import findings
+from rayagents.output.report.font import quick_font
 from rayagents.output.report.latex import latex_files
 from rayagents.output.report.layout import DOTS_PER_INCH, render
 from rayagents.results.history import past_sweeps
@@ -97,7 +98,9 @@ def _draw(study: Study) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
     files: dict[str, bytes] = {}
     pictures = []
     specs = list(figure_specs(study))
-    for spec, drawn in zip(specs, forked_map(lambda spec: render(spec, study), specs), strict=True):
+    with quick_font():
+        rendered = forked_map(lambda spec: render(spec, study), specs)
+    for spec, drawn in zip(specs, rendered, strict=True):
         if png := drawn.get(f"{spec.name}.png"):
             files |= drawn
             inches = int.from_bytes(png[16:20]) / DOTS_PER_INCH  # where a PNG has its width

@@ -13,7 +13,7 @@ from rayagents.agents.imports import attributes_used, is_ours, package_of, refer
 from rayagents.agents.policies import PolicyRunner
 from rayagents.agents.runner import Fault
 from rayagents.agents.watchdog import Stuck, WatchedThread, stuck_for
-from rayagents.jit import entry
+from rayagents.jit import compile_for, entry
 from rayagents.jit.numba_private import (
     KERNEL_OPTIONS,
     NO_REFERENCE_COUNTING,
@@ -64,7 +64,7 @@ class CompiledStep:
         if runner.traits.centralised:
             signature = numba.void(me[::1], arm[::1], STREAM)
         try:
-            self.function.compile(signature)
+            compile_for(self.function, signature)
         except KeyError as error:  # Numba's word for a field that does not exist
             declarations = {"players": "knows_players=True", "entry": "shared_clock=True"}
             where = declarations.get(error.args[0], "memory or per_arm")

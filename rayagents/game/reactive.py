@@ -25,7 +25,7 @@ from rayagents.game.ledger import (
 )
 from rayagents.game.rules import OCCUPANCY, clear, collided, pull, reward_sum
 from rayagents.game.streams import Streams
-from rayagents.jit import entry, kernel
+from rayagents.jit import compile_for, entry, kernel
 from rayagents.jit.numba_private import NO_REFERENCE_COUNTING, stream_at
 from rayagents.plan import Floats, Ints, Stage
 from rayagents.settings.table import Instance
@@ -87,7 +87,7 @@ class ReactiveGame(Game):
         self._change_agents()
         arguments = self.team, *self._streams, self.ledger, self._scratch
         types = (numba.int64, numba.int64, step_type, *map(numba.typeof, arguments))
-        self._play = (_play_centrally if self._one_mind else _play).compile(types)
+        self._play = compile_for(_play_centrally if self._one_mind else _play, types)
 
     @property
     def round(self) -> int:

@@ -1,19 +1,27 @@
 """Compiling with Numba, and keeping the result."""
 
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
 
 from rayagents.common import sources
-from rayagents.jit.numba_private import KERNEL_OPTIONS, REFERENCE_COUNTING, use_our_cache
+from rayagents.jit.numba_private import (
+    KERNEL_OPTIONS,
+    REFERENCE_COUNTING,
+    ignore_literals,
+    use_our_cache,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile an inner loop. It may not allocate, and so needs no reference counting."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)(function)
+    dispatcher = numba.njit(**KERNEL_OPTIONS)(function)
+    ignore_literals(dispatcher)
+    return dispatcher
 
 
 def entry(function: Function, version: str | None = None, **options: Any) -> Any:
@@ -26,13 +34,24 @@ def entry(function: Function, version: str | None = None, **options: Any) -> Any
     return dispatcher
 
 
+def compile_for(dispatcher: Any, signature: Any) -> Any:
+    """Numba makes millions of objects, and a tenth of its time would go on looking for garbage."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return dispatcher.compile(signature)
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def monomorphic(function: Function) -> Function:
     """An `entry` that is always given the same types, so Numba need not look at them."""
     dispatcher, compiled = entry(function), None
 
     def call(*arguments: Any) -> Any:
         nonlocal compiled
-        compiled = compiled or dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        compiled = compiled or compile_for(dispatcher, tuple(map(numba.typeof, arguments)))
         return compiled(*arguments)
 
     return call  # type: ignore[return-value]

@@ -2,11 +2,12 @@
 
 import pickle
 import sys
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, cgutils, compiler, serialize
+from numba.core import caching, cgutils, codegen, compiler, serialize
 from numba.core.errors import NumbaError
 
 from rayagents.jit import cache
@@ -14,7 +15,47 @@ from rayagents.jit import cache
 __all__ = ["NumbaError"]
 
 REFERENCE_COUNTING, NO_REFERENCE_COUNTING = {"_nrt": True}, {"_nrt": False}
-KERNEL_OPTIONS = {**NO_REFERENCE_COUNTING, "error_model": "numpy", "forceinline": True}
+
+
+class _NeverRunAlone(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Numba would optimise each kernel and make machine code of it, and then again in each of
+    its callers, where it is inlined. Only the last of those is ever run."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _NeverRunAlone(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+KERNEL_OPTIONS = {
+    **NO_REFERENCE_COUNTING,
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _KernelCompiler,
+}
+
+
+def ignore_literals(dispatcher: Any) -> None:
+    """Numba would compile a function again for a count that it has so far seen only as 0."""
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template(
+        tuple(map(numba.types.unliteral, given)), named
+    )
 
 
 def use_our_cache(dispatcher: Any, version: str) -> None:

@@ -1,6 +1,6 @@
 """The figures' font, cut down to the usual letters.
 
-Matplotlib cuts a font down again for each PDF. From the whole font, that is half of a report's time.
+Matplotlib cuts it down again for each PDF. From the whole font, that is half of a report's time.
 """
 
 import tempfile

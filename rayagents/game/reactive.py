@@ -33,6 +33,7 @@ from rayagents.settings.table import Instance
 INDICES_PER_CALL = 1 << 22
 """Arms that agents may look at before we return to Python, for progress and Ctrl-C."""
 NOBODY = -1
+NO_DRAW = np.array([(-1, 0)], np.dtype([("round", np.int64), ("reward", np.float64)], align=True))
 
 Fresh = Callable[[int], tuple[NDArray[Any], NDArray[Any]]]
 """Makes the records of an agent that enters at a round, each as a row."""
@@ -51,8 +52,8 @@ class _Scratch(NamedTuple):
     stepping: Ints
     """The row whose step is running, or whose pull cannot be played."""
     occupancy: NDArray[Any]
-    draws: Floats
-    """By arm; NaN until someone sees it."""
+    draws: NDArray[Any]
+    """By arm, the last that was seen in a collision."""
     metrics: Floats
     """By agent."""
     just_recorded: Floats
@@ -72,7 +73,7 @@ class ReactiveGame(Game):
         super().__init__(instance, run, senses_draws)
         self._instance, self._run, self._step, self._fresh = instance, run, step, fresh
         self.metrics = np.full((instance.players, len(just_recorded)), np.nan)
-        occupancy, draws = np.zeros(instance.arms, OCCUPANCY), np.full(instance.arms, np.nan)
+        occupancy, draws = np.zeros(instance.arms, OCCUPANCY), NO_DRAW.repeat(instance.arms)
         self._scratch = _Scratch(np.full(1, NOBODY), occupancy, draws, self.metrics, just_recorded)
         self._choices = Streams([choice_seed(instance, run, n, 0) for n in range(instance.players)])
         self._streams = self._choices.addresses, self._rewards.addresses
@@ -205,7 +206,7 @@ def _resolve_rounds(
 ) -> None:
     """More than one only if all have committed, and so hear nothing."""
     rules, occupancy, draws = ledger.rules, scratch.occupancy, scratch.draws
-    scratch.stepping[0], senders = NOBODY, 0
+    scratch.stepping[0], senders, now = NOBODY, 0, ledger.clock[0].round
     for row in range(len(team.agents)):
         me, agent, arm = team.selves[row], team.agents[row], team.pulls[row]
         pull(occupancy[arm], 1)
@@ -224,10 +225,12 @@ def _resolve_rounds(
         me.round, me.arm, me.reward = me.round + rounds, arm, 0.0
         me.collided = hit and rules.senses_collisions
         if (rules.senses_draws or not hit) and not me.for_good:
-            if math.isnan(draws[arm]) or len(rules.pairs) > 1:
-                draws[arm] = reward_sum(rules, stream_at(rewards[agent]), agent, arm, 1)
-            me.reward = draws[arm]
+            if hit and len(rules.pairs) == 1 and draws[arm].round == now:
+                me.reward = draws[arm].reward
+            else:
+                me.reward = reward_sum(rules, stream_at(rewards[agent]), agent, arm, 1)
+                if hit:
+                    draws[arm].round, draws[arm].reward = now, me.reward
     for arm in team.pulls:
         clear(occupancy[arm])
-        draws[arm] = math.nan
     book(ledger, rounds, senders)

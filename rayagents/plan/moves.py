@@ -11,7 +11,7 @@ from rayagents.plan.words import FOREVER, NO_HOME, SEGMENT, Bits, Ints
 
 _pack_hold = struct.Struct(f"{SEGMENT.format} q").pack
 _PADDING = [bytes(-size % 8) for size in range(8)]
-_WHOLE, _INT64 = (int, np.integer), np.dtype(np.int64)
+_WHOLE, _INT64, _UINT64 = (int, np.integer), np.dtype(np.int64), np.dtype(np.uint64)
 
 
 class Moves:
@@ -152,6 +152,8 @@ def round_count(rounds: Any) -> int:
 
 
 def _arm(arm: Any) -> int:
+    if type(arm) is int and arm >= 0:
+        return arm
     if not isinstance(arm, _WHOLE) or arm < 0:
         raise ValueError(f"arm {arm} does not exist")
     return int(arm)
@@ -173,9 +175,8 @@ def _highest(pattern: bytes) -> int:
 
 
 def _find_highest(pattern: bytes) -> int:
-    arms = np.frombuffer(pattern, np.int64)
-    _arm(arms.min())
-    return int(arms.max())
+    place = np.frombuffer(pattern, _UINT64).argmax()  # a negative arm is the highest of all
+    return _arm(np.frombuffer(pattern, _INT64).item(place))
 
 
 _remembered_highest = lru_cache(maxsize=1024)(_find_highest)

@@ -8,7 +8,7 @@ import numpy as np
 from rayagents.plan import Bits, Feedback, Floats, Ints, Moves, signal
 from rayagents.plan.moves import signal_packed
 
-FEW_NUMBERS = 32
+FEW_NUMBERS = 100
 """Up to here, Python's own integers pack a message sooner than NumPy has got ready to."""
 _SIGNED, _UNSIGNED, _OCTET = map(np.dtype, (np.int64, np.uint64, np.uint8))
 
@@ -36,7 +36,8 @@ def decode(feedback: Feedback, width: int) -> Ints:
 
 def unpack(packed: bytes, first_bytes: Ints, shifts: Ints, mask: Ints) -> Ints:
     """The numbers that start at some `places`."""
-    numbers = np.ndarray((len(packed),), _SIGNED, packed + _SEVEN_BYTES, 0, (1,))[first_bytes]
+    word_at_each_byte = np.ndarray((len(packed),), _SIGNED, packed + _SEVEN_BYTES, 0, (1,))
+    numbers = word_at_each_byte.take(first_bytes)
     numbers >>= shifts
     numbers &= mask
     return numbers
@@ -45,12 +46,27 @@ def unpack(packed: bytes, first_bytes: Ints, shifts: Ints, mask: Ints) -> Ints:
 def pack(numbers: Ints, width: int) -> bytes:
     """The bits of `encode`, eight to a byte."""
     if numbers.size <= FEW_NUMBERS and numbers.dtype is _SIGNED:
-        message = seen = 0
-        for number in numbers.ravel()[::-1].tolist():
-            message, seen = message << width | number, seen | number
-        if not seen >> width:
-            return message.to_bytes((numbers.size * width + 7) // 8, "little")
+        message = int.from_bytes(numbers.tobytes(), "little")  # 64 bits to a number, so far
+        fitting, merges, size = _packing(numbers.size, width)
+        if message & fitting == message:
+            for lower_halves, gap in merges:
+                lower = message & lower_halves
+                message = lower | (message ^ lower) >> gap
+            return message.to_bytes(size, "little")
     return np.packbits(encode(numbers, width), bitorder="little").tobytes()
+
+
+@cache
+def _packing(count: int, width: int) -> tuple[int, list[tuple[int, int]], int]:
+    """The bits that numbers may use, how to close the gaps in pairs of them, then in pairs of
+    pairs and so on, and the bytes that are left."""
+
+    def mask(bits: int, every: int) -> int:
+        return sum(((1 << bits) - 1) << start for start in range(0, 64 * count, every))
+
+    sizes = [1 << step for step in range((count - 1).bit_length())]
+    merges = [(mask(size * width, size * 128), size * (64 - width)) for size in sizes]
+    return mask(min(width, 63), 64), merges, (count * width + 7) // 8
 
 
 def send(home: int, to: Ints, numbers: Ints, width: int, listen: bool = False) -> Moves:
@@ -70,7 +86,7 @@ def whole_numbers(numbers: Floats) -> Ints | None:
 
 def column_sums(rows: Ints) -> Ints:
     """`rows.sum(axis=0)`, which on a small table spends most of its time getting ready."""
-    return _ones(len(rows)).dot(rows) if rows.size < 500 else np.add.reduce(rows)
+    return _ones(len(rows)).dot(rows) if rows.size < 1500 else np.add.reduce(rows)
 
 
 @cache

@@ -109,8 +109,13 @@ def _received(senders: Ints, feedback: Feedback, width: int) -> Ints:
 
 def _in_my_turn(team: Team, moves: Moves) -> Moves:
     """Wait while ranks 1 and up take their turns, each as long as `moves`."""
-    before, after = team.rank - 1, team.players - 1 - team.rank
-    return hold(team.home, before * moves.rounds) + moves + hold(team.home, after * moves.rounds)
+    before, after = _waits(team.home, team.rank, team.players, moves.rounds)
+    return before + moves + after
+
+
+@lru_cache(maxsize=4096)
+def _waits(home: int, rank: int, players: int, turn: int) -> tuple[Moves, Moves]:
+    return hold(home, (rank - 1) * turn), hold(home, (players - 1 - rank) * turn)
 
 
 class _Frame(NamedTuple):

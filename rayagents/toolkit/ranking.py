@@ -62,7 +62,7 @@ def learn_and_rank(me: Any, per_arm: Any) -> None:
         for number in range(len(per_arm)):
             per_arm[number].ranked = per_arm[number].place = number
     if me.round < me.spell_end:
-        _set_floor(me, per_arm[me.arm])
+        _set_floor(me, per_arm[me.arm], is_new_spell=False)
         _move_up(per_arm, per_arm[me.arm].place)
         _move_down(per_arm, per_arm[me.arm].place)
         return
@@ -70,15 +70,18 @@ def learn_and_rank(me: Any, per_arm: Any) -> None:
     me.budget, me.drift = budget_at(me, me.round), 0.0
     me.budget_rise = budget_at(me, me.spell_end - 1) - me.budget
     for place in range(len(per_arm)):
-        _set_floor(me, per_arm[per_arm[place].ranked])
+        _set_floor(me, per_arm[per_arm[place].ranked], is_new_spell=True)
         _move_up(per_arm, place)
 
 
-def _set_floor(me: Any, arm: Any) -> None:
-    """An index is concave in the budget, so its slope now bounds its rise in the spell."""
+def _set_floor(me: Any, arm: Any, is_new_spell: bool) -> None:
+    """An index is concave in the budget, so its slope now bounds its rise in the spell.
+
+    Further pulls only flatten UCB's.
+    """
     if me.index != KLUCB or not arm.pulls:
         arm.index = exact_index(me, arm, me.budget)
-        if me.budget_rise and arm.pulls:
+        if me.budget_rise and arm.pulls and (is_new_spell or arm.pulls == 1):
             me.drift = max(me.drift, (arm.index - arm.mean) * me.budget_rise / me.budget)
         return
     arm.index = floor = kl_floor(arm, me.budget)

@@ -7,7 +7,7 @@ spec:
   restartPolicy: Never
   containers:
     - name: fetch
-      image: rayagents:0.1.0
+      image: rayagents:0.2.0
       command: [sleep, "86400"]
       volumeMounts:
         - { name: results, mountPath: /results, readOnly: true }

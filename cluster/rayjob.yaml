@@ -22,7 +22,7 @@ spec:
             fsGroup: 1000
           containers:
             - name: ray-head
-              image: rayagents:0.1.0
+              image: rayagents:0.2.0
               resources:
                 requests: { cpu: "2", memory: 4Gi }
                 limits: { cpu: "2", memory: 4Gi }
@@ -43,7 +43,7 @@ spec:
           spec:
             containers:
               - name: ray-worker
-                image: rayagents:0.1.0
+                image: rayagents:0.2.0
                 resources:
                   requests: { cpu: "4", memory: 16Gi }
                   limits: { cpu: "4", memory: 16Gi }

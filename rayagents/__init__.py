@@ -9,10 +9,10 @@ from rayagents.errors import BadInput, Failure, ProtocolError
 if TYPE_CHECKING:
     from rayagents.api import merge, play, report, summary, sweep, trace
     from rayagents.engine.contract import check
-    from rayagents.results.parts import load
+    from rayagents.results.loading import load
     from rayagents.settings.means import matrix
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadInput", "Failure", "ProtocolError", "check", "load", "matrix", "merge", "play", "report",
     "summary", "sweep", "trace",
@@ -20,7 +20,7 @@ __all__ = [
 
 # Imported on first use, since every agent actor imports this package and needs none of them.
 _HOMES = dict.fromkeys(["merge", "play", "report", "summary", "sweep", "trace"], "api")
-_HOMES |= {"check": "engine.contract", "load": "results.parts", "matrix": "settings.means"}
+_HOMES |= {"check": "engine.contract", "load": "results.loading", "matrix": "settings.means"}
 
 
 def __getattr__(name: str) -> Any:

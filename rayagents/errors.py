@@ -2,12 +2,17 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class Failure(Exception):
     """Something went wrong, and the message says what."""
 
     exit_status = 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without calling `__init__` again, whose arguments are not always the message."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
 
 
 class BadInput(Failure, ValueError):

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import click
-from benchmarks import commands, dispatch, engines, games, rivals
+from benchmarks import breadth, commands, dispatch, engines, games, rivals
 from benchmarks import released as earlier
 from benchmarks.measuring import Figure
 
@@ -32,6 +32,9 @@ def main(
         "large": games.large,
         "shapes": games.shapes,
         "paths": engines.paths,
+        "breadth": breadth.in_one_process,
+        "breadth-ray": breadth.on_ray,
+        "breadth-interfaces": breadth.interfaces,
         "nodes": engines.nodes,
         "driver": engines.driver,
         "commands": commands.commands,

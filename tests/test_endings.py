@@ -42,18 +42,19 @@ def test_sigterm_to_the_group_or_to_every_process_stops_the_sweep(everyone, tmp_
     assert (stored(tmp_path) >= saved, of_this_test(tmp_path)) == (True, [])
 
 
-@pytest.mark.parametrize("name", ["raylet", "gcs_server"])
+@pytest.mark.parametrize("name", ["raylet", "gcs_server", "fork_server"])
 def test_a_sweep_whose_embedded_ray_dies_says_so(name, tmp_path):
     with sweeping(cwd=tmp_path, out=tmp_path, **ENDLESS) as sweep:
         wait_for(lambda: stored(tmp_path))
-        (victim,) = (p for p in of_this_test(tmp_path) if p.name() == name)
+        (driver,) = sweep.children()
+        (victim,) = (p for p in driver.children() if p.name() == name or name in p.cmdline()[-1])
         victim.kill()
         _, err = finish(sweep, 1, seconds=30)
     assert err.splitlines()[-1].startswith("Error: Ray has stopped")
     assert of_this_test(tmp_path) == []
 
 
-@pytest.mark.parametrize("stage", ["gcs_server", "raylet", "ray::"])
+@pytest.mark.parametrize("stage", ["gcs_server", "raylet", "ray::", "ray::Agent"])
 def test_ctrl_c_at_any_stage_of_starting_leaves_no_process_or_folder(stage, tmp_path):
     def reached():
         with suppress(psutil.Error):

@@ -207,3 +207,27 @@ def test_a_long_game_reports_progress_and_its_cost_is_announced(tmp_path, monkey
         rayagents.sweep("mctopm", players=4, arms=9, horizon=1e12, runs=1, out=tmp_path)
     assert shown == sorted(shown)
     assert "days on one CPU" in capsys.readouterr().err
+
+
+def test_a_sweep_says_when_other_jobs_hold_the_cluster(sweep, monkeypatch):
+    held = ray.util.placement_group([{"CPU": ray.cluster_resources()["CPU"]}])
+    ray.get(held.ready())
+    said = []
+
+    def hear(text):
+        said.append(text)
+        ray.util.remove_placement_group(held)
+
+    monkeypatch.setattr("rayagents.runtime.scheduler.SECONDS_OF_SILENCE", 0.5)
+    monkeypatch.setattr("rayagents.sweeps.collecting.notify", hear)
+    assert len(sweep("etc", "packed", arms=2, runs=2)) == 2
+    assert said[0] == "Waiting for CPUs and memory that other jobs hold."
+
+
+def test_a_sweep_ends_if_the_cluster_fails_every_reservation(sweep, monkeypatch):
+    def fail(_slot):
+        raise ray.exceptions.WorkerCrashedError
+
+    monkeypatch.setattr("rayagents.runtime.slot.Slot.open", fail)
+    with pytest.raises(rayagents.Failure, match="starts no worker: WorkerCrashedError"):
+        sweep("etc", "packed", arms=2, runs=2)

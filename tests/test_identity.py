@@ -1,5 +1,6 @@
 """One id, one row: a game's id changes whenever its row could."""
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from commands import RAYAGENTS, python, run
 
 import rayagents
+from rayagents import toolkit
 
 HEAD = "from rayagents.toolkit import *\n"
 ALONE = {"players": 1, "arms": 3}
@@ -138,3 +140,53 @@ def test_draws_do_not_follow_the_sampler_that_numba_picks_by_numpys_version():
     """These are the regrets with NumPy 2.5's sampler. That of 2.4 gives others."""
     regrets = [rayagents.play(players=8, arms=40, run=run)["regret"] for run in (5, 13, 22, 35)]
     assert regrets == pytest.approx([378_711.8, 415_877.3, 438_976.3, 430_778.7], abs=1e-6)
+
+
+def test_playing_a_policy_does_not_change_its_id():
+    @toolkit.policy(per_arm={"pulls": int})
+    def mine(me, arms, rng):
+        return 0
+
+    assert len({rayagents.play(mine, horizon=9, **ALONE)["game_id"] for _ in range(3)}) == 1
+
+
+@pytest.fixture
+def swept(tmp_path):
+    """Sweep a file whose protocol takes one arm, and return the arms of the current versions."""
+
+    def sweep(arm, out="results", options=("",)):
+        (tmp_path / "v.py").write_text(f"{HEAD}def mine(arms, x=0):\n    yield commit({arm})\n")
+        specs = [f"{tmp_path}/v.py:mine{option}" for option in options]
+        rayagents.sweep(specs, out=tmp_path / out, runs=1, engine="local", no_report=True, **ALONE)
+
+    return sweep
+
+
+def current(folder):
+    """The protocols and versions in its report, and the arm of each version."""
+    rayagents.report(folder, protocol_version="current")
+    arms = {
+        r["protocol_version"]: r["agents"][0]["arm"] for r in rayagents.load(folder).to_pylist()
+    }
+    rows = csv.DictReader((folder / "summary.csv").read_text().splitlines())
+    return sorted((row["protocol"], arms[row["protocol_version"]]) for row in rows)
+
+
+def test_each_set_of_options_has_its_own_current_version(swept, tmp_path):
+    swept(0, options=["", ":x=1"])
+    swept(1)
+    assert current(tmp_path / "results") == [("v.py:mine", 1), ("v.py:mine:x=1", 0)]
+
+
+def test_after_an_edit_is_undone_the_earlier_version_is_current(swept, tmp_path):
+    for arm in (0, 1, 0):
+        swept(arm)
+    assert current(tmp_path / "results") == [("v.py:mine", 0)]
+
+
+@pytest.mark.parametrize("order", [("old", "new"), ("new", "old")])
+def test_after_a_merge_the_version_last_swept_is_current(order, swept, tmp_path):
+    swept(0, "old")
+    swept(1, "new")
+    rayagents.merge(*(tmp_path / name for name in order))
+    assert current(tmp_path / order[0]) == [("v.py:mine", 1)]

@@ -165,3 +165,37 @@ def test_a_report_that_stops_leaves_the_earlier_one_whole(fault, results, cli, m
     monkeypatch.setattr(Path, "write_bytes", write_bytes)
     assert cli("report", "-T", 40, "--protocol", "dpe1")[0] in (1, 130)
     assert files() == before
+
+
+def test_games_play_and_faults_come_back_in_a_pool_of_forks(tmp_path):
+    program = """
+        import multiprocessing, rayagents
+        from rayagents.toolkit import *
+
+        @policy(patience=5)
+        def first(me, arms, rng):
+            return 0
+
+        @protocol(patience=0.5)
+        def stuck(arms):
+            while True:
+                pass
+            yield
+
+        def play(run):
+            return rayagents.play(first, players=1, arms=2, horizon=9, run=run)["run"]
+
+        def sweep():
+            rayagents.sweep(stuck, players=1, arms=2, runs=1, engine="local")
+
+        play(0), rayagents.play(players=1, arms=2)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.map(play, [1, 2]))
+            try:
+                pool.apply(sweep)
+            except rayagents.Failure as failure:
+                print(failure)
+    """
+    out = python(program, cwd=tmp_path, timeout=100).stdout
+    assert out.startswith("[1, 2]\n")
+    assert out.count("seems to loop for ever") == out.count("these are missing") == 1

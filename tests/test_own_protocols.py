@@ -262,3 +262,34 @@ def test_the_listing_gives_options_assumptions_and_sources(cli):
     assert "index=klucb|ucb|ucb-h" in entries["mctopm"]
     assert "assumes: knows M, senses draws" in entries["mctopm"]
     assert "assumes: nothing beyond SIC-MMAB" in entries["selfish"]
+
+
+LATE_HINTS = """
+from __future__ import annotations
+from typing import Literal
+import numpy as np
+from rayagents.toolkit import *
+
+def mine(arms, a=None, b=0, c: bool | None = None,
+         d: Literal["x", "y"] = "x", e: Unknown = np.ones(3)):
+    yield commit(1 if a or b or c else 0)
+"""
+
+
+@pytest.mark.parametrize("option", ["a=false", "a=None", "b=False", "c=false", "e=1"])
+def test_an_option_that_says_false_is_false_however_it_is_declared(option, tmp_path):
+    (tmp_path / "late.py").write_text(LATE_HINTS)
+    row = rayagents.play(f"{tmp_path}/late.py:mine:{option}", players=1, arms=2)
+    assert row["agents"][0]["arm"] == 0
+    assert row["protocol"].endswith(":e=1") == (option == "e=1")
+
+
+def test_choices_are_checked_though_annotations_are_strings(tmp_path):
+    (tmp_path / "late.py").write_text(LATE_HINTS)
+    with pytest.raises(BadInput, match="Choose from: x, y"):
+        find_protocol(f"{tmp_path}/late.py:mine:d=zzz")
+
+
+def test_a_protocol_on_the_shared_clock_cannot_be_restarted():
+    with pytest.raises(BadInput, match="no shared clock"):
+        find_protocol("dynamic-chairs:anytime=geometric")

@@ -12,8 +12,8 @@ from rayagents.runtime.backlog import Backlog
 from rayagents.runtime.events import Running, Trouble
 from rayagents.runtime.placement import BATCH_BYTES, Node, NoRoom, Shape, place
 from rayagents.settings.reading import read_settings
-from rayagents.sweeps.missing import request_for
 from rayagents.sweeps.progress import Estimator
+from rayagents.sweeps.request import request_for
 
 GIB = 1 << 30
 
@@ -105,7 +105,7 @@ def test_a_game_that_always_fails_takes_few_others_and_few_tries(fatal, lost, ma
             done += batch.runs
     assert sorted(done) == sorted(set(range(30)) - lost)
     assert failures <= max_failures
-    assert sum(isinstance(event, Trouble) for event in backlog.news) == 1
+    assert sum(isinstance(event, Trouble) for event in backlog.events) == 1
 
 
 @pytest.mark.parametrize("left", [[Node(1, GIB)], [Node(0, 64 * GIB)], []])
@@ -113,11 +113,11 @@ def test_work_waits_a_while_for_lost_nodes_and_then_gives_up(left, monkeypatch):
     backlog = placed(3, players=32, arms=32)
     backlog.place(left)
     assert backlog.queue
-    assert "Waiting for nodes" in backlog.news[-1].text
+    assert "Waiting for nodes" in backlog.events[-1].text
     monkeypatch.setattr("rayagents.runtime.backlog.SECONDS_TO_AWAIT_NODES", 0)
     backlog.place(left)
     assert not backlog.queue
-    assert isinstance(backlog.news[-1], Trouble)
+    assert isinstance(backlog.events[-1], Trouble)
 
 
 def test_the_time_left_follows_what_games_really_take():

@@ -108,3 +108,11 @@ def test_two_writers_that_both_got_in_lose_no_row(table, tmp_path):
 def test_merge_names_the_shards_that_are_absent(cli):
     cli(*SWEEP, "--shard=2/3")
     assert "no games from these shards: 1/3, 3/3." in cli("merge", "results")[2]
+
+
+def test_a_sweep_clears_away_only_its_own_leavings(tmp_path):
+    theirs = [tmp_path / name for name in (".participants", ".part-one", ".claim-form")]
+    for path in [*theirs, ours := tmp_path / f".part-{'a' * 32}"]:
+        path.touch()
+    with locking.locked(tmp_path):
+        assert [path.exists() for path in [*theirs, ours]] == [True, True, True, False]

@@ -83,7 +83,8 @@ class CompiledStep:
             if self._ours and not self.metric_names:
                 return play()
             # One thread also keeps games in several from mixing up what they record.
-            self._thread = self._thread or WatchedThread()
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = WatchedThread()
             return self._thread.run(play, progress, self._patience)
         except Stuck:
             self._thread = None

@@ -4,6 +4,7 @@ import inspect
 import traceback
 import typing
 from collections.abc import Callable, Generator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rayagents.agents.runner import Entry, Fault, Option, Runner
+from rayagents.agents.runner import Entry, Fault, Option, Runner, own_options
 from rayagents.agents.watchdog import Stuck, resume, start_watchdog, stuck_for
 from rayagents.common.sources import PACKAGE
 from rayagents.plan import Feedback, Moves, Plan
@@ -33,24 +34,25 @@ class PlanningRunner(Runner):
     @property
     def options(self) -> dict[str, Option]:
         options = {
-            name: Option(parameter.default, _kind(parameter))
+            name: Option(parameter.default, _kind(parameter, self.function))
             for name, parameter in inspect.signature(self.function).parameters.items()
             if name not in self.given
             and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         }
-        if "horizon" in self.asks_for:
+        # A restart would put the agent's clock out of step with the shared one.
+        if "horizon" in self.asks_for and not self.traits.shared_clock:
             options["anytime"] = Option(None, tuple(SCHEDULES))
         return options
 
     def script(self, version: str, options: Mapping[str, Any], entry: Entry) -> Steps[None]:
         start_watchdog()
         told, rng = entry.told, np.random.default_rng(entry.seed)
-        own_options = {key: value for key, value in options.items() if key != "anytime"}
+        own = own_options(options)
 
         def start(horizon: int | None) -> Steps[None]:
             given = {**told, "rng": rng, "horizon": horizon}
             asked = {key: given[key] for key in self.asks_for}
-            return self._checked(partial(self.function, **asked, **own_options), entry)
+            return self._checked(partial(self.function, **asked, **own), entry)
 
         schedule = options.get("anytime")
         return (
@@ -88,8 +90,13 @@ class PlanningRunner(Runner):
             raise Fault(*place, problem) from None
 
 
-def _kind(parameter: inspect.Parameter) -> type | tuple[Any, ...] | None:
+def _kind(
+    parameter: inspect.Parameter, function: Callable[..., Any]
+) -> type | tuple[Any, ...] | None:
     hint = parameter.annotation
+    if isinstance(hint, str):  # as under `from __future__ import annotations`
+        with suppress(Exception):
+            hint = eval(hint, inspect.unwrap(function).__globals__)
     for candidate in (hint, *typing.get_args(hint)):
         if typing.get_origin(candidate) is Literal:
             return typing.get_args(candidate)

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from rayagents.toolkit.definition import Steps, Traits
 
 if TYPE_CHECKING:
@@ -28,6 +30,15 @@ class Option(NamedTuple):
     default: Any
     kind: type | tuple[Any, ...] | None
     """A type, or the choices; None if the protocol does not say."""
+
+    def is_default(self, value: Any) -> bool:
+        """A default may be anything, an array too."""
+        return value is self.default or np.array_equal(value, self.default)
+
+
+def own_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that the protocol itself takes: `anytime` is the engine's."""
+    return {key: value for key, value in options.items() if key != "anytime"}
 
 
 class Fault(Exception):

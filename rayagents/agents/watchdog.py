@@ -1,6 +1,7 @@
 """Stopping an agent that never comes back with its next pull."""
 
 import ctypes
+import os
 import sys
 import threading
 import time
@@ -12,6 +13,8 @@ from functools import cache
 from queue import Empty, SimpleQueue
 from types import FrameType
 from typing import Any
+
+from rayagents.common.threads import IDLE_THREAD
 
 SECONDS_BETWEEN_LOOKS = 0.5
 
@@ -35,7 +38,10 @@ def resume(send: Callable[[Any], Any], feedback: Any, patience: float) -> Any:
 
 @cache
 def start_watchdog() -> None:
-    threading.Thread(target=_watch, name="rayagents-watchdog", daemon=True).start()
+    threading.Thread(target=_watch, name=IDLE_THREAD, daemon=True).start()
+
+
+os.register_at_fork(after_in_child=start_watchdog.cache_clear)  # a fork has none of our threads
 
 
 def _watch() -> None:
@@ -65,7 +71,12 @@ class WatchedThread:
 
     def __init__(self) -> None:
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        threading.Thread(target=self._serve, name="rayagents-step", daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, name=IDLE_THREAD, daemon=True)
+        self._thread.start()
+
+    def is_alive(self) -> bool:
+        """Not in a fork."""
+        return self._thread.is_alive()
 
     def _serve(self) -> None:
         while True:

@@ -17,6 +17,7 @@ from weakref import WeakSet
 
 import cloudpickle
 
+from rayagents.agents.runner import own_options
 from rayagents.catalogue.built_in import Function, built_in
 from rayagents.catalogue.options import option_values
 from rayagents.catalogue.protocol import Protocol, runner_for
@@ -115,10 +116,10 @@ def _choose(
     values = option_values(name, options, given)
     if traits.check_options:
         try:
-            traits.check_options(**{key: values[key] for key in values if key != "anytime"})
+            traits.check_options(**own_options(values))
         except ValueError as error:
             raise BadInput(f"Bad options for {name}: {error}.") from None
-    changed = tuple(key for key in values if values[key] != options[key].default)
+    changed = tuple(key for key in values if not options[key].is_default(values[key]))
     fingerprint = Fingerprint(function, module, [doubling] if values.get("anytime") else [])
     for users in fingerprint.user_modules:
         if sys.modules.get(users.__name__) is users:

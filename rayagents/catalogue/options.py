@@ -21,7 +21,10 @@ def option_values(
     chosen: dict[str, Any] = {}
     for key, value in _pairs(name, given) if isinstance(given, str) else given.items():
         if key == "anytime" and key not in options:
-            raise BadInput(f"anytime is for planning protocols that need the horizon, not {name}.")
+            raise BadInput(
+                f"anytime is for planning protocols that need the horizon and no shared clock, "
+                f"not {name}."
+            )
         if key not in options:
             raise unknown(f"option of {name}", key, options)
         if key in chosen:
@@ -55,12 +58,14 @@ def _read(option: Option, value: Any, what: str) -> Any:
     if value is None or (option.kind is None and isinstance(value, bool)):
         return value
     text = str(value)
+    if option.default is None and text.lower() == "none" and not isinstance(option.kind, tuple):
+        return None
     if option.kind is int:
         return whole_number(text, what, least=-(2**63))
     if option.kind is float:
         return real_number(text, what)
     if option.kind is None:
-        return _number_or_text(text)
+        return _as_it_looks(text)
     if option.kind is str:
         return text
     listed = option.kind if isinstance(option.kind, tuple) else (True, False)
@@ -70,7 +75,10 @@ def _read(option: Option, value: Any, what: str) -> Any:
     return choices[text.lower()]
 
 
-def _number_or_text(text: str) -> Any:
+def _as_it_looks(text: str) -> Any:
+    """A truth, a whole number, a real one, or else the text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
     for read in (lambda: whole_number(text, "", least=-(2**63)), lambda: real_number(text, "")):
         try:
             return read()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rayagents.agents.imports import Imports
 from rayagents.agents.planning import PlanningRunner
 from rayagents.agents.policies import PolicyRunner
-from rayagents.agents.runner import Runner
+from rayagents.agents.runner import Runner, own_options
 from rayagents.settings.values import Family, spell
 from rayagents.toolkit.definition import Traits
 from rayagents.toolkit.policies import PolicyState
@@ -51,13 +51,9 @@ class Protocol:
         return self.options.get("anytime")
 
     @property
-    def own_options(self) -> dict[str, Any]:
-        return {key: value for key, value in self.options.items() if key != "anytime"}
-
-    @property
     def on_shared_clock(self) -> bool:
         declared = self.traits.shared_clock
-        return declared(**self.own_options) if callable(declared) else declared
+        return declared(**own_options(self.options)) if callable(declared) else declared
 
     def assumptions(self, instance: "Instance | None" = None) -> str:
         """What it is told or can sense beyond SIC-MMAB, and what it takes wrongly of this game."""
@@ -95,7 +91,7 @@ class Protocol:
         if not self.runner.plans_ahead:
             return horizon, horizon
         declared = self.traits.busy_rounds
-        return declared(horizon, **self.own_options) if declared else (0, 0)
+        return declared(horizon, **own_options(self.options)) if declared else (0, 0)
 
     def objection(self, instance: "Instance") -> str | None:
         """Why this protocol cannot play these games, if it cannot."""

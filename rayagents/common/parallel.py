@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from rayagents.common.resources import available_cpus
+from rayagents.common.threads import can_fork
 
 MAX_PROCESSES = 6
 
@@ -24,7 +25,7 @@ def forked_map(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
     A caller with threads of its own, as a notebook or Ray has, cannot safely fork, and works alone.
     """
     processes = min(available_cpus(), MAX_PROCESSES, len(items))
-    if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
+    if processes < 2 or sys.platform != "linux" or not can_fork():
         return list(map(function, items))
     context = multiprocessing.get_context("fork")
     with ProcessPoolExecutor(processes, context, _start, (function, items)) as pool:

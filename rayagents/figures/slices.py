@@ -92,7 +92,7 @@ def along(
     """Series of cells that differ only in `axis`: a setting, or an option of a protocol."""
     cells = study.cells if cells is None else cells
     everything, options, is_gap = cells, swept_options(study), axis == "gap"
-    axis = {"M": "players", "K": "arms", "T": "horizon"}.get(axis, axis)
+    axis = {letter: name for name, letter in LETTERS.items()}.get(axis, axis)
     if is_gap and (axis not in options or "means" in study.varied):
         axis, cells = "means", [cell for cell in cells if math.isfinite(study.gap(cell))]
     is_option = axis not in SETTINGS and axis in options

@@ -63,7 +63,7 @@ class Samples:
         while left:
             to_next_level = 2 ** (_level(self.pulls[arm]) + 1) - self.pulls[arm]
             moves = hold(arm, min(to_next_level, left))  # type: ignore[arg-type]
-            feedback = yield Plan(Stage.EXPLORE, moves, True, until_collision=not rounds)
+            feedback = yield Plan(Stage.EXPLORE, moves, rewards=True, until_collision=not rounds)
             self.pulls[arm] += (won := feedback.rounds - feedback.stopped)
             self.sums[arm] += feedback.rewards.item(arm)
             if won == to_next_level:
@@ -75,7 +75,7 @@ class Samples:
 def _follow(team: Team, own: Samples) -> Steps[None]:
     arms, rank = len(team.arms), team.rank
     arm_bits, sent = (arms - 1).bit_length(), [0.0] * arms
-    home, leader, risen = rank, 0, range(arms)
+    home, leader, risen = rank, 0, list(range(arms))
     while True:
         if risen:
             yield Plan(Stage.COMM, hold(home), until_collision=True)
@@ -93,11 +93,11 @@ def _follow(team: Team, own: Samples) -> Steps[None]:
         waiting = hold(home, (team.players - 1 - rank) * (1 + 2 * arm_bits))
         leader, home = ((number % arms) for number in divmod(order, 1 << arm_bits))
         note("is sent to arm {}", home)
-        # The knock that ends the batch comes rank − 1 pulls late. As many are dropped, at its
-        # start.
+        # The knock that ends the batch comes rank − 1 pulls late, so as many are dropped first.
         if (moves := waiting + hold(home, rank - 1)).rounds:
             yield Plan(Stage.EXPLORE, moves)
-        risen = range(home, home + (yield from own.sample(home, None)))
+        rose = yield from own.sample(home, None)
+        risen = [home] if rose else []
 
 
 def _lead(team: Team, own: Samples) -> Steps[None]:
@@ -106,7 +106,7 @@ def _lead(team: Team, own: Samples) -> Steps[None]:
     pulls, estimates = np.full((players, arms), own.pulls[0]), np.zeros((players, arms))
     levels = np.full((players, arms), _level(own.pulls[0]))
     homes: Ints = agents
-    risen, now = dict.fromkeys(range(players), range(arms)), arms * own.pulls[0]
+    risen, now = {rank: list(range(arms)) for rank in range(players)}, arms * own.pulls[0]
     while True:
         home = homes.item(0)
         for rank, risen_arms in risen.items():
@@ -125,22 +125,22 @@ def _lead(team: Team, own: Samples) -> Steps[None]:
 
         matching = heaviest_matching(estimates + np.sqrt(3 * math.log(now) / 2.0 ** (levels + 1)))
         note("chooses the matching {}", matching)
-        leaders, *others = matching.tolist()
+        leaders_arm, *others = matching.tolist()
         if others:
             orders = [
-                number_bits(1 | arm << 1 | leaders << 1 + arm_bits, 1 + 2 * arm_bits)
+                number_bits(1 | arm << 1 | leaders_arm << (1 + arm_bits), 1 + 2 * arm_bits)
                 for arm in others
             ]
             yield Plan(Stage.COMM, signal(home, homes[1:], np.array(orders)))
 
         homes, batch = matching, 2 ** int(levels[agents, matching].min())
-        yield from own.sample(leaders, batch)
+        yield from own.sample(leaders_arm, batch)
         if others:
-            yield Plan(Stage.COMM, signal(leaders, others, KNOCK))
+            yield Plan(Stage.COMM, signal(leaders_arm, others, KNOCK))
         pulls[agents, homes] += batch
         now += batch + len(others) * (2 + 2 * arm_bits)
-        rose = pulls[agents, homes] >> levels[agents, homes] > 1
-        risen = {rank: range(homes[rank], homes[rank] + 1) for rank in rose.nonzero()[0].tolist()}
+        rose = (pulls[agents, homes] >> levels[agents, homes]) > 1
+        risen = {rank: [homes.item(rank)] for rank in rose.nonzero()[0].tolist()}
 
 
 def _level(pulls: int) -> int:

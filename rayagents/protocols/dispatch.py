@@ -58,7 +58,7 @@ def dispatch(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:
     note("leads, with followers on arms {}", list(followers))
     if len(followers) + 1 == arms:
         yield Plan(Stage.EXPLOIT, hold(chair))
-    yield from _lead(Chart(arms, horizon, followers), followers, now)
+    yield from _lead(Leader(arms, horizon, followers), followers, now)
 
 
 @dataclass
@@ -118,34 +118,37 @@ def _follow(stay: Stay, arms: int) -> Steps[None]:
             note("moves to arm {}", stay.arm)
 
 
-def _lead(chart: "Chart", followers: dict[int, Stay], now: int) -> Steps[None]:
+def _lead(leader: "Leader", followers: dict[int, Stay], now: int) -> Steps[None]:
     """`now` counts rounds from the start of the election."""
     visits = 0
     while True:
-        arm, due = chart.next_visit()
+        leader.take_stock()
+        arm, due = leader.next_visit()
         if due <= now:
             stay = followers.pop(arm)
-            stay, rounds = yield from _visit(chart, stay, now - chart.since.item(arm))
+            stay, rounds = yield from _visit(leader, stay, now - leader.since.item(arm))
             followers[stay.arm], now, visits = stay, now + rounds, visits + 1
-            chart.seat(stay.arm, now, leaving=arm)
+            leader.seat(stay.arm, now, leaving=arm)
             record("visits", visits)
         else:
-            arm, wait = chart.leaders_choice()
+            arm, wait = leader.own_choice()
             rounds = math.ceil(min(wait, due - now))
-            stage = Stage.EXPLORE if chart.in_doubt else Stage.EXPLOIT
-            feedback = yield Plan(stage, hold(arm, rounds), True, rank=0, players=chart.players)
-            chart.learn(arm, rounds, feedback.rewards.item(arm))
+            stage = Stage.EXPLORE if leader.in_doubt else Stage.EXPLOIT
+            feedback = yield Plan(
+                stage, hold(arm, rounds), rewards=True, rank=0, players=leader.players
+            )
+            leader.learn(arm, rounds, feedback.rewards.item(arm))
             now += rounds
 
 
-def _visit(chart: "Chart", stay: Stay, slept: int) -> Steps[tuple[Stay, int]]:
+def _visit(leader: "Leader", stay: Stay, slept: int) -> Steps[tuple[Stay, int]]:
     """Returns the follower's stay from now on, and the rounds that the visit took."""
-    arm, home, arm_bits = stay.arm, chart.best_free, (len(chart.pulls) - 1).bit_length()
+    arm, home, arm_bits = stay.arm, leader.best_free, (len(leader.pulls) - 1).bit_length()
 
     # The knock, and then a 0 if the spare arm is still unoccupied, or else a 1 and a new one.
     opening = number_bits(0b01, 2)
     note("knocks on arm {}", arm)
-    if not chart.free[stay.spare]:
+    if not leader.free[stay.spare]:
         stay.spare, opening = home, number_bits(0b11 | home << 2, 2 + arm_bits)
         note("names the spare arm {}", home)
     yield Plan(Stage.COMM, signal(home, [arm], opening))
@@ -154,10 +157,10 @@ def _visit(chart: "Chart", stay: Stay, slept: int) -> Steps[tuple[Stay, int]]:
     stay.pulls += slept
     stay.take_report(steps)
     before, stay.rewards = stay.rewards, stay.pulls * math.sin(stay.angle) ** 2
-    chart.learn(arm, slept, stay.rewards - before)
+    leader.learn(arm, slept, stay.rewards - before)
 
     # The order is the difference between two arms' numbers, so that "stay" costs no collision.
-    to = chart.order_for(arm)
+    to = leader.order_for(arm)
     note(
         "hears {:+} steps: a mean of {:.4f} in {:,} pulls",
         steps,
@@ -169,7 +172,7 @@ def _visit(chart: "Chart", stay: Stay, slept: int) -> Steps[tuple[Stay, int]]:
     return stay.sent_to(to), len(opening) + len(varying_bits(steps)) + arm_bits
 
 
-class Chart:
+class Leader:
     """What the leader knows of every arm, and its rule.
 
     The *bar* is the M-th best mean or, while some arms are untried, that share of the way down the
@@ -184,6 +187,8 @@ class Chart:
         self.free = np.ones(arms, bool)
         self.since = np.zeros(arms, np.int64)
         """The round from which the follower on an arm has been asleep."""
+        self._bar = self._first_out = 0.0
+        self.best_free, self._most_hopeful, self.in_doubt = 0, 0, True
         for arm in followers:
             self.seat(arm, since=1)  # as if the one round of the election that it lost came first
 
@@ -202,8 +207,8 @@ class Chart:
         self._indices[arm] = _angle(kl_upper_bound(mean, budget))
         self._worth[arm] = angle + math.sqrt(FOLLOWERS_OPTIMISM * budget / 2)
 
-    def next_visit(self) -> tuple[int, float]:
-        """The arm whose follower is due first, and when. It takes stock, for the other methods."""
+    def take_stock(self) -> None:
+        """Find the bar, the leader's place and the most hopeful arm, which the next three use."""
         tried = np.count_nonzero(self.pulls)
         places = max(1, round(self.players * tried / len(self.pulls)))
         self._first_out, self._bar = np.sort(self._angles)[-places - 1 :][:2].tolist()
@@ -213,17 +218,19 @@ class Chart:
         self._most_hopeful = _highest(self._indices, hopeful)
         self.in_doubt = bool(hopeful[self._most_hopeful])
 
+    def next_visit(self) -> tuple[int, float]:
+        """The arm whose follower is due first, and when."""
         due = self.since + _wait(self.pulls, self._angles - self._first_out, *FOLLOWER_WAIT)
         due[self.free] = np.inf
         arm = int(due.argmin())
         return arm, due.item(arm)
 
-    def leaders_choice(self) -> tuple[int, float]:
+    def own_choice(self) -> tuple[int, float]:
         """Its own arm, and for how long: the most hopeful, unless its place is as much in doubt."""
         place, hopeful = self.best_free, self._most_hopeful
         if not self.in_doubt:
-            lead = self._angles[place] - self._first_out
-            return place, float(_wait(self.pulls[place], lead, *LEADER_WAIT))
+            margin = self._angles[place] - self._first_out
+            return place, float(_wait(self.pulls[place], margin, *LEADER_WAIT))
         at_bar = self._angles[place] <= self._bar
         arm = place if at_bar and self._indices[place] > self._indices[hopeful] else hopeful
         few, share = LEADER_WAIT
@@ -242,9 +249,9 @@ class Chart:
         return arm
 
 
-def _wait(pulls: Floats, lead: Floats, few: int, share: float) -> Floats:
-    """Pulls until the next look at an arm. They grow fast with its lead over the best left out."""
-    evidence = 2 * pulls * np.maximum(lead, 0) ** 2  # about n·kl
+def _wait(pulls: Floats, margin: Floats, few: int, share: float) -> Floats:
+    """Pulls until the next look at an arm. They grow fast with its margin over those left out."""
+    evidence = 2 * pulls * np.maximum(margin, 0) ** 2  # about n·kl
     return few + pulls * share * np.exp(np.minimum(evidence / 3, math.log(MAX_GROWTH / share)))
 
 

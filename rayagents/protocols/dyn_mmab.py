@@ -68,8 +68,10 @@ def _rank_next(me: Any, per_arm: Any, radius: float) -> None:
         arm = per_arm[number]
         if arm.place or arm.occupied:
             continue
-        if best < 0 or arm.mean > per_arm[best].mean:
-            best, second = number, per_arm[best].mean if best >= 0 else second
+        if best < 0:
+            best = number
+        elif arm.mean > per_arm[best].mean:
+            best, second = number, per_arm[best].mean
         else:
             second = max(second, arm.mean)
     if best >= 0 and max(0.0, per_arm[best].mean - radius) >= min(1.0, second + radius):

@@ -6,11 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from rayagents.plan import Ints, Moves, Plan, Stage, dwell, hold, hop
+from rayagents.plan import Ints, Moves, Plan, Stage, dwell, hold
 from rayagents.toolkit.coding import encode
 from rayagents.toolkit.definition import Steps, protocol
 from rayagents.toolkit.elimination import ACCEPT, REJECT, decide, highest_ranks_leave
-from rayagents.toolkit.initialisation import FIRST_DRAWS, MAX_DRAWS
+from rayagents.toolkit.initialisation import musical_chairs
+from rayagents.toolkit.messages import in_my_turn
 from rayagents.toolkit.story import note
 from rayagents.toolkit.team import Team, commit, explore, give_up
 
@@ -46,9 +47,9 @@ def ec_sic(
     M-th.
     """
     log_horizon = math.log(max(horizon, 2))
-    patience = math.ceil(log_horizon / min_mean)
-    chair = yield from _take_chair(arms, arms * patience, rng)
-    team = yield from _count(chair, arms, patience)
+    sure_pulls = math.ceil(log_horizon / min_mean)  # alone, so many bring a reward
+    chair = yield from musical_chairs(arms, arms * sure_pulls, rng, sensing=False)
+    team = yield from _count(chair, arms, sure_pulls)
     width = math.ceil(max(math.log2(8 / gap), math.log2(arms + 1)))
     channel = Channel(width, math.ceil((math.log(width) + log_horizon) / min_mean))
     sums, pulls = np.zeros(arms), 0
@@ -87,23 +88,6 @@ def ec_sic(
     yield give_up(team, chair)
 
 
-def _take_chair(arms: int, rounds: int, rng: np.random.Generator) -> Steps[int]:
-    """Pull uniformly until a reward, which proves that nobody else is there, and then stay."""
-    spent, seated = 0, False
-    while spent < rounds and not seated:
-        pulls = rng.integers(arms, size=min(max(spent, FIRST_DRAWS), MAX_DRAWS, rounds - spent))
-        feedback = yield Plan(Stage.INIT, hop(pulls, len(pulls)), until_reward=True)
-        chair, spent, seated = (
-            int(pulls[feedback.rounds - 1]),
-            spent + feedback.rounds,
-            feedback.stopped,
-        )
-    note("takes chair {} on try {}", chair, spent)
-    if spent < rounds:
-        yield Plan(Stage.INIT, hold(chair, rounds - spent))
-    return chair
-
-
 def _count(chair: int, arms: int, block: int) -> Steps[Team]:
     """Estimate_M in blocks, where one with no reward is a meeting."""
     wait = 2 * chair
@@ -124,13 +108,7 @@ class Channel:
     def report(self, team: Team, words: Ints) -> Steps[None]:
         note("sends {}", words)
         speech = self._speech(team.home, team.arms[:1], words)
-        before, after = team.rank - 1, team.players - 1 - team.rank
-        moves = (
-            hold(team.home, before * speech.rounds)
-            + speech
-            + hold(team.home, after * speech.rounds)
-        )
-        yield team.plan(Stage.COMM, moves)
+        yield team.plan(Stage.COMM, in_my_turn(team, speech))
 
     def tell_all(self, team: Team, words: Ints) -> Steps[None]:
         if len(words) and team.players > 1:

@@ -15,6 +15,8 @@ from rayagents.toolkit.team import Team, commit, give_up
 FIRST_PHASE = 5
 DEAD = -1e6
 """The weight of a pair that no matching may hold."""
+FORCED = 5e5
+"""So much more weight puts a pair in the heaviest matching, unless that takes a dead one."""
 
 
 @protocol(
@@ -97,7 +99,7 @@ def _next_matchings(estimates: Floats, alive: NDArray[np.bool_], margin: float) 
     for agent, arm in np.argwhere(alive).tolist():
         if held[agent, arm]:  # by a matching that is heavy enough
             continue
-        weights[agent, arm] -= DEAD / 2  # so heavy that the matching must go through it
+        weights[agent, arm] += FORCED
         matching = heaviest_matching(weights)
         weights[agent, arm] = estimates[agent, arm]
         if matching[agent] != arm or weights[agents, matching].sum() < least:

@@ -32,17 +32,24 @@ def record_sweep(folder: Path, command: str, protocols: Sequence[Protocol]) -> N
     sweep = {
         "command": command,
         "date": time.strftime("%Y-%m-%d %H:%M %Z"),
+        "time": time.time(),
         "versions": {"rayagents": __version__, "Python": platform.python_version(), **libraries},
         "protocols": {f"{protocol} {protocol.version}": protocol.spec for protocol in protocols},
     }
-    add_sweeps(folder, [sweep])
+    _write(folder, [*past_sweeps(folder), sweep])
 
 
-def add_sweeps(folder: Path, sweeps: Sequence[dict[str, Any]]) -> None:
+def merge_sweeps(folder: Path, sources: Iterable[Path]) -> None:
+    """In the order in which they were run, which decides the current versions."""
+    sweeps = [sweep for source in (*sources, folder) for sweep in past_sweeps(source)]
+    _write(folder, sorted(sweeps, key=lambda sweep: sweep.get("time", 0)))  # 0.1.0 kept none
+
+
+def _write(folder: Path, sweeps: Sequence[dict[str, Any]]) -> None:
     """One that is repeated keeps only its last place."""
     kept: dict[str, dict[str, Any]] = {}
-    for sweep in [*past_sweeps(folder), *sweeps]:
-        kept.pop(key := json.dumps(sweep | {"date": None}), None)
+    for sweep in sweeps:
+        kept.pop(key := json.dumps(sweep | {"date": None, "time": None}), None)
         kept[key] = sweep
     with writing(folder, folder / FILE) as file:
         file.write(json.dumps(list(kept.values()), indent=1).encode())
@@ -56,12 +63,16 @@ def locate_protocol(folder: Path, name: str, protocol_version: str) -> str:
     return name
 
 
+def last_swept(folder: Path) -> dict[str, str]:
+    """The version with which each protocol was."""
+    names = (name for sweep in past_sweeps(folder) for name in sweep.get("protocols", ()))
+    return dict(name.rsplit(" ", 1) for name in names)
+
+
 def current_versions(folder: Path, specs: Iterable[str]) -> dict[str, str]:
     """A built-in's is that of the code here; another's, the one that the folder was last swept
     with."""
-    current: dict[str, str] = {}
-    for sweep in past_sweeps(folder):
-        current |= dict(name.rsplit(" ", 1) for name in sweep.get("protocols", ()))
+    current = last_swept(folder)
     for spec in specs:
         if spec.partition(":")[0] in built_in():
             with suppress(BadInput):  # an option of another release

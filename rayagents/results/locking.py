@@ -19,6 +19,8 @@ from typing import BinaryIO
 from rayagents.errors import BadInput
 
 SECONDS_BETWEEN_CHANGES, SECONDS_TO_WATCH = 1.0, 10.0
+HEX = "[0-9a-f]"
+"""Our own files are matched exactly, as the folder may hold the user's too."""
 
 
 @contextmanager
@@ -30,12 +32,12 @@ def locked(folder: Path) -> Iterator[None]:
                 raise PermissionError(0, "Permission denied")
             has_lock = _lock(stack.enter_context((folder / ".lock").open("ab")), folder)
             own = stack.enter_context(_claim(folder))
-            others = set(folder.glob(".claim-*")) - {own}
+            others = set(folder.glob(f".claim-{HEX * 8}@*")) - {own}
             # The lock is proof that no writer on this host is alive.
             _watch(
                 {path for path in others if not (has_lock and _host(path) == _host(own))}, folder
             )
-            for path in [*others, *folder.glob(".part*")]:
+            for path in [*others, *folder.glob(f".part-{HEX * 32}")]:
                 path.unlink(missing_ok=True)
         except OSError as error:
             raise BadInput(f"Cannot write results to {folder}: {error.strerror}.") from None

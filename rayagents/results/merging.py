@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rayagents.common.terminal import notify
-from rayagents.results.history import add_sweeps, past_sweeps
+from rayagents.results.history import merge_sweeps
+from rayagents.results.loading import places_by_settings
 from rayagents.results.locking import locked
 from rayagents.results.parts import (
     open_part,
     part_files,
-    places_by_settings,
     read_part,
     shard_folders,
     stored_parts,
@@ -49,9 +49,9 @@ def merge_folders(folder: Path, others: Sequence[Path]) -> Merged:
                 store.save_if_full()
                 added += len(firsts)
         store.save()
-        add_sweeps(folder, [sweep for source in sources[1:] for sweep in past_sweeps(source)])
+        merge_sweeps(folder, sources[1:])
     if absent := _absent_shards(sources):
-        listed = ", ".join(absent[:MAX_LISTED]) + ", …" * (len(absent) > MAX_LISTED)
+        listed = ", ".join(absent if len(absent) <= MAX_LISTED else [*absent[:MAX_LISTED], "…"])
         notify(f"There were no games from these shards: {listed}.")
     return Merged(added, total)
 

@@ -102,6 +102,9 @@ def _matches(games: pa.Table, wanted: dict[str, Any]) -> NDArray[np.bool_]:
         elif name == "arms":
             players, arms = games["players"].to_numpy(), games["arms"].to_numpy()
             keep &= np.any([arms == count.given(players) for count in values], axis=0)
+        elif name == "protocol_version":  # alone, or after its protocol
+            in_full = pc.binary_join_element_wise(games["protocol"], games[name], " ")
+            keep &= np.isin(games[name].to_numpy(), values) | np.isin(in_full.to_numpy(), values)
         else:
             keep &= np.isin(games[name].to_numpy(), list(map(COLUMN_TYPES[name], values)))
     return keep

@@ -6,20 +6,17 @@ is large enough to leave alone. It never adds to another sweep's part, which may
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from rayagents.common.files import replacing
-from rayagents.engine.cell import Cell
 from rayagents.errors import Failure
-from rayagents.results.parts import DamagedPart, GridIndex, open_part, part_files, read_part
+from rayagents.results.parts import read_part
 from rayagents.results.schema import INDEX, SCHEMA
 
 PART_BYTES = 48 << 20
@@ -56,33 +53,6 @@ def write_part(path: Path, games: pa.Table) -> None:
     )
     with writing(path.parent.parent, path) as file:
         file.write(data.getvalue())
-
-
-class Survey(NamedTuple):
-    stored: NDArray[np.bool_]
-    """By cell and run, whether the game is in a part that reads back whole."""
-    outdated: list[Path]
-    """The parts of an earlier format."""
-
-
-def survey(
-    folder: Path, cells: Sequence[Cell], runs: int, on_damage: Callable[[Path], None]
-) -> Survey:
-    stored, outdated = np.zeros((len(cells), runs), bool), []
-    grid = GridIndex(cells, runs)
-    for path in part_files(folder):
-        try:
-            with open_part(path) as part:
-                places = grid.places(part.read(INDEX))
-                if (places >= 0).any() or not part.is_current:
-                    part.read()  # we rely on it, or may write it again
-        except DamagedPart:
-            on_damage(path)
-            continue
-        stored.flat[places[places >= 0]] = True
-        if not part.is_current:
-            outdated.append(path)
-    return Survey(stored, outdated)
 
 
 def migrate(paths: Sequence[Path]) -> None:

@@ -85,10 +85,10 @@ class Backlog:
         self._budget: costs.ActorBudget | None = None
         self._calls = self._plans = 0
         self._too_talkative: set[bytes] = set()
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
         self.queue = list(self._works)
         """The work that is waiting, costliest first."""
-        self.news: list[Event] = []
+        self.events: list[Event] = []
 
     @property
     def cpus(self) -> int:
@@ -176,7 +176,7 @@ class Backlog:
         work.seconds_per_game = max(seconds / games, 1e-5)
         work.game_bytes = max(work.game_bytes, 2 * game_bytes)  # agents hold as much again
         work.max_games = min(costs.MAX_BATCH_GAMES, max(work.max_games, 8 * games))
-        self.news.append(Games(work.number, rows, seconds))
+        self.events.append(Games(work.number, rows, seconds))
 
     def drop_protocol(self, batch: Batch, fault: str) -> None:
         """A protocol at fault would be so again: say it once, and drop all its games."""
@@ -206,6 +206,6 @@ class Backlog:
 
     def say(self, event: Notice | Trouble) -> None:
         """Once."""
-        if event.text not in self._said:
-            self._said.add(event.text)
-            self.news.append(event)
+        if event.text not in self._reported:
+            self._reported.add(event.text)
+            self.events.append(event)

@@ -39,6 +39,11 @@ def start_seconds(job: Job) -> float:
     return SECONDS_PER_PROCESS + job.instance.players * each
 
 
+def tables_repaid(play: float, start: float) -> int:
+    """By so many seconds of games, if each takes `start` seconds. There is always one."""
+    return 1 + int(play / start)
+
+
 def exchanges_every_round(job: Job, engine: str) -> bool:
     return engine == "lockstep" or (engine == "actors" and job.forecast.reacts)
 
@@ -66,7 +71,7 @@ class ActorBudget:
         for team, seconds in sorted(play_by_team.items()):
             play += seconds
             table = (team + 1) * SECONDS_PER_PROCESS
-            tables = min(cpus, 1 + int(play / table)) if one_machine else cpus
+            tables = min(cpus, tables_repaid(play, table)) if one_machine else cpus
             free = START_PER_OVERHEAD * overhead if team <= SMALL_TEAM else 0
             if table * tables / cpus <= free + START_PER_PLAY * play / cpus:
                 self.largest_team, starting = team, table * tables / cpus
@@ -98,6 +103,6 @@ def sweep_seconds(jobs: Sequence[Job], engine: str, report_seconds: float, cpus:
         budget = ActorBudget(jobs, SECONDS_TO_EMBED + report_seconds, cpus, one_machine=True)
         on_actors = [job for job in jobs if not budget.objection(job)]
     play, table = sum(map(play_seconds, jobs)), max(map(start_seconds, on_actors), default=0)
-    tables = min(cpus, 1 + int(play / table)) if table else 0
+    tables = min(cpus, tables_repaid(play, table)) if table else 0
     calls = sum(call_seconds(job, engine) for job in on_actors)
     return SECONDS_TO_EMBED + tables * table + calls + play

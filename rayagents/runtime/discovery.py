@@ -18,7 +18,7 @@ PATIENCE = 5
 def running_cluster(notify: Callable[[str], None]) -> str | None:
     """Ray's own search would also join another process's private Ray."""
     recorded = []
-    for folder in _ray_folders():
+    for folder in _temp_dirs():
         with suppress(OSError):
             recorded += address_file(folder).read_text().split()
     for address in dict.fromkeys(recorded):
@@ -29,13 +29,13 @@ def running_cluster(notify: Callable[[str], None]) -> str | None:
     return None
 
 
-def address_file(ray_folder: str | None = None) -> Path:
+def address_file(temp_dir: str | None = None) -> Path:
     """Where `ray start` records the cluster that it has started."""
     parent = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
-    return Path(ray_folder or f"{parent}/ray") / "ray_current_cluster"
+    return Path(temp_dir or f"{parent}/ray") / "ray_current_cluster"
 
 
-def _ray_folders() -> list[str | None]:
+def _temp_dirs() -> list[str | None]:
     """The default folder and, unless that was set, any that a node was given by `--temp-dir`."""
     if "RAY_TMPDIR" in os.environ:
         return [None]

@@ -64,8 +64,8 @@ class ArmServerActor:
             told = request.protocol, len(runs), lockstep, request.source_digest
             starting = [actor.start.remote(*told) for actor in actors]
             load_kernels(cell)  # while the agents' processes start
-            for failure in filter(None, ray.get(starting)):
-                raise failure
+            if failures := [failure for failure in ray.get(starting) if failure]:
+                raise failures[0]
             return play_together(cell, runs, ActorAgents(actors))
 
         yield from _host(request, start)

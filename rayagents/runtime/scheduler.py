@@ -17,7 +17,7 @@ from rayagents.engine.playing import Progress
 from rayagents.errors import Failure, ProtocolError
 from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import first_line
-from rayagents.runtime.costs import SECONDS_PER_PROCESS
+from rayagents.runtime.costs import SECONDS_PER_PROCESS, tables_repaid
 from rayagents.runtime.events import Event, Heartbeat, Notice, Running
 from rayagents.runtime.hosts import Finished
 from rayagents.runtime.jobs import Request
@@ -27,7 +27,9 @@ from rayagents.runtime.slot import Slot, live_nodes
 SECONDS_BETWEEN_NODE_CHECKS = 1.0
 SECONDS_TO_WAIT = 0.2
 SECONDS_OF_SILENCE = 20
-"""From a batch, before the user is told which it is."""
+"""From a batch, before the user is told which it is; or from a cluster that grants nothing."""
+MAX_FAILED_RESERVATIONS = 10
+"""In a row."""
 
 
 class Scheduler:
@@ -35,7 +37,7 @@ class Scheduler:
         overhead = start_up_seconds + request.report_seconds
         self._backlog = Backlog(request.jobs, request.engine, overhead)
         self._slots: list[Slot] = []
-        self._one_machine = True
+        self._one_machine, self._failed_reservations = True, 0
 
     def run(self) -> Generator[Event, None, None]:
         next_check = 0.0
@@ -44,10 +46,10 @@ class Scheduler:
                 if time.monotonic() > next_check:
                     self._refresh_nodes()
                     next_check = time.monotonic() + SECONDS_BETWEEN_NODE_CHECKS
-                self._dispatch()  # before the caller spends time on the news
+                self._dispatch()  # before the caller spends time on the events
                 self._reserve()
-                news, self._backlog.news = self._backlog.news, []
-                yield from news
+                events, self._backlog.events = self._backlog.events, []
+                yield from events
                 if not self._slots:
                     return
                 yield self._heartbeat()
@@ -74,13 +76,17 @@ class Scheduler:
                 if time.monotonic() > slot.heard_at + SECONDS_OF_SILENCE:
                     silence = f"No word for {SECONDS_OF_SILENCE} s from the games of"
                     self._backlog.say(Notice(f"{silence} {work.job.name}."))
+        asked_at = max(slot.heard_at for slot in self._slots)
+        if not running and time.monotonic() > asked_at + SECONDS_OF_SILENCE and self._backlog.cpus:
+            self._backlog.say(Notice("Waiting for CPUs and memory that other jobs hold."))
         return Heartbeat(running)
 
     def _next_shape(self) -> Shape | None:
         """What the head of the queue needs. Until the cluster has a CPU, we ask for the least."""
-        for work in self._backlog.queue[:1]:
-            return work.placement.shape if work.placement else Shape(SERVER_BYTES)
-        return None
+        if not self._backlog.queue:
+            return None
+        placement = self._backlog.queue[0].placement
+        return placement.shape if placement else Shape(SERVER_BYTES)
 
     def _dispatch(self) -> None:
         granted = [slot for slot in self._slots if slot.nodes]
@@ -117,7 +123,7 @@ class Scheduler:
             # runs long shows that the sweep is not as short as we foresaw.
             longest = max((slot.seconds_playing for slot in granted), default=0)
             seconds = max(self._backlog.seconds_left, longest / 2)
-            total = min(total, 1 + int(seconds / (SECONDS_PER_PROCESS * (1 + shape.agents))))
+            total = min(total, tables_repaid(seconds, SECONDS_PER_PROCESS * (1 + shape.agents)))
         least = 0 if any(slot.shape.holds(shape) for slot in granted) else 1
         games = sum(work.waiting for work in self._backlog.queue[:total])
         return max(least, min(total - len(granted), games))
@@ -135,7 +141,11 @@ class Scheduler:
                 else:
                     ray.get(slot.awaited)
                     slot.open()
+                    self._failed_reservations = 0
             except (RayError, StopIteration) as error:
+                self._failed_reservations += not slot.batch
+                if self._failed_reservations == MAX_FAILED_RESERVATIONS:
+                    raise Failure(f"The cluster starts no worker: {first_line(error)}") from None
                 self._fail(slot, first_line(error))
 
     def _receive(self, slot: Slot, batch: Batch, message: Any) -> None:

@@ -25,7 +25,7 @@ class Slot:
         self.shape = shape
         self.batch: Batch | None = None
         self.on_actors, self.progress = False, Progress(0, 0)
-        self._began = self.heard_at = 0.0
+        self._began = self.heard_at = time.monotonic()
         self.nodes: set[str] = set()
         """Empty until the reservation is granted. Till then, an autoscaler sees it as demand."""
         bundles: list[dict[str, float]] = [{"CPU": 1, "memory": shape.memory}]

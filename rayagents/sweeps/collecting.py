@@ -11,18 +11,20 @@ from numpy.typing import NDArray
 from rayagents.common import sources
 from rayagents.common.signals import uninterrupted
 from rayagents.common.terminal import notify
-from rayagents.results.history import record_sweep
+from rayagents.results.history import last_swept, record_sweep
 from rayagents.results.locking import locked
 from rayagents.results.rows import from_block
-from rayagents.results.store import Store, migrate, set_aside, survey
+from rayagents.results.store import Store, migrate, set_aside
+from rayagents.results.survey import survey
 from rayagents.runtime.events import Event, Games, Heartbeat, Notice, Trouble
 from rayagents.runtime.jobs import Job
 from rayagents.runtime.launch import play_on_ray
 from rayagents.settings.table import Settings
 from rayagents.sweeps.grid import Grid
 from rayagents.sweeps.local import play_locally
-from rayagents.sweeps.missing import GamesMissing, missing_games, request_for, workload
+from rayagents.sweeps.missing import GamesMissing, missing_games
 from rayagents.sweeps.progress import Estimator, ProgressBar
+from rayagents.sweeps.request import request_for, workload
 from rayagents.sweeps.shards import folder_to_write, left_to_others
 
 LONG_SWEEP_SECONDS = 600
@@ -38,6 +40,9 @@ def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None
             notify(f"Found {found:,} of the {(~others).sum():,} games in {folder}.")
         stored |= others
         if stored.all():
+            last = last_swept(folder)
+            if any(last.get(str(p), p.version) != p.version for p in grid.protocols):
+                record_sweep(folder, command, grid.protocols)  # an edit has been undone
             return None
         sources.require_unchanged(*sources.WORKER_CODE)
         request = request_for(missing := missing_games(cells, stored), settings)

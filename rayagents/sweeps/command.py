@@ -14,16 +14,17 @@ from rayagents.common.resources import available_memory
 from rayagents.common.signals import interruptible
 from rayagents.common.terminal import notify, print_table, say
 from rayagents.errors import BadInput
-from rayagents.results.parts import GridIndex, grid_games
+from rayagents.results.loading import GridIndex, grid_games
 from rayagents.results.schema import STUDY_BYTES
-from rayagents.results.store import survey
+from rayagents.results.survey import survey
 from rayagents.settings.labels import notable, setting_value
 from rayagents.settings.reading import ray_address, sweep_command
 from rayagents.settings.table import KINDS, LETTERS, Settings
 from rayagents.sweeps.collecting import collect
 from rayagents.sweeps.forecast import row_bytes
 from rayagents.sweeps.grid import Grid, make_grid
-from rayagents.sweeps.missing import GamesMissing, missing_games, request_for, workload
+from rayagents.sweeps.missing import GamesMissing, missing_games
+from rayagents.sweeps.request import request_for, workload
 from rayagents.sweeps.shards import folder_to_write, left_to_others
 
 MAX_CELLS_LISTED = 200
@@ -37,7 +38,7 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
     """
     is_local = settings.engine == "local"
     grid = make_grid(settings, on_this_machine=is_local or ray_address(settings) in (None, "local"))
-    _check_memory(settings, grid, for_python)
+    _check_reading_back(settings, grid, for_python)
     look = Look.of(vars(settings))
     check_colours(look)
     for protocol in () if is_local else grid.protocols:
@@ -77,7 +78,7 @@ def _end_shard(
     return grid_games(folder_to_write(settings), grid.cells, settings.runs) if for_python else None
 
 
-def _check_memory(settings: Settings, grid: Grid, for_python: bool) -> None:
+def _check_reading_back(settings: Settings, grid: Grid, for_python: bool) -> None:
     """Refuse now what could be played, but not then be read back."""
     each = sum(map(row_bytes, grid.cells)) if for_python else STUDY_BYTES * len(grid.cells)
     if (needed := each * settings.runs) > (memory := available_memory()) and not settings.dry_run:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rayagents.engine.cell import Cell
 from rayagents.results.parts import shard_folder
-from rayagents.results.store import survey
+from rayagents.results.survey import survey
 from rayagents.settings.table import Settings
 
 

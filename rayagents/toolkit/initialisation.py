@@ -24,9 +24,14 @@ def initialise(arms: int, rounds: int, rng: np.random.Generator) -> Steps[tuple[
     return chair, Team(rank, players, np.arange(arms))
 
 
-def musical_chairs(arms: int, rounds: int, rng: np.random.Generator) -> Steps[int]:
-    """Pull uniformly until alone, then stay. An agent that is never alone keeps its last arm."""
-    chair, spent = yield from seek_free_arm(np.arange(arms), rng, rounds)
+def musical_chairs(
+    arms: int, rounds: int, rng: np.random.Generator, sensing: bool = True
+) -> Steps[int]:
+    """Pull uniformly until alone, then stay. An agent that is never alone keeps its last arm.
+
+    Without `sensing` it stays at its first reward, which proves that nobody else is there.
+    """
+    chair, spent, _ = yield from _seek(np.arange(arms), rng, rounds, sensing)
     note("takes chair {} on try {}", chair, spent)
     if spent < rounds:
         yield Plan(Stage.INIT, hold(chair, rounds - spent))
@@ -66,16 +71,19 @@ def seek_free_arm(
     return arm, spent
 
 
-def _seek(choices: Ints, rng: np.random.Generator, rounds: int) -> Steps[tuple[int, int, bool]]:
+def _seek(
+    choices: Ints, rng: np.random.Generator, rounds: int, sensing: bool = True
+) -> Steps[tuple[int, int, bool]]:
     """Also returns whether the agent ended alone."""
     spent = 0
     while True:
-        if spent < HOPELESS:
+        if spent < HOPELESS or not sensing:
             length = min(max(spent, FIRST_DRAWS), MAX_DRAWS, rounds - spent)
             pulls = choices[rng.integers(len(choices), size=length)]
         else:
             length, pulls = rounds - spent, choices
-        feedback = yield Plan(Stage.INIT, hop(pulls, length), until_alone=True)
+        moves = hop(pulls, length)
+        feedback = yield Plan(Stage.INIT, moves, until_alone=sensing, until_reward=not sensing)
         spent += feedback.rounds
         if feedback.stopped or spent == rounds:
             return int(pulls[(feedback.rounds - 1) % len(pulls)]), spent, feedback.stopped

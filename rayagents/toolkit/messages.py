@@ -56,7 +56,7 @@ def gather(team: Team, numbers: Ints, width: int) -> Steps[Ints | None]:
         feedback = yield team.plan(Stage.COMM, listen)
         return _received(_others(0, team.players), feedback, width)
     speak = send(home, team.arms[:1], numbers, width)
-    yield team.plan(Stage.COMM, _in_my_turn(team, speak))
+    yield team.plan(Stage.COMM, in_my_turn(team, speak))
     return None
 
 
@@ -68,7 +68,7 @@ def announce(team: Team, numbers: Ints | None, count: int, width: int) -> Steps[
             yield team.plan(Stage.COMM, speak)
         return numbers
     listen = hold(team.home, count * width, listen=True)
-    feedback = yield team.plan(Stage.COMM, _in_my_turn(team, listen))
+    feedback = yield team.plan(Stage.COMM, in_my_turn(team, listen))
     return _received(_others(1, 2), feedback, width)[0]
 
 
@@ -107,7 +107,7 @@ def _received(senders: Ints, feedback: Feedback, width: int) -> Ints:
     return numbers
 
 
-def _in_my_turn(team: Team, moves: Moves) -> Moves:
+def in_my_turn(team: Team, moves: Moves) -> Moves:
     """Wait while ranks 1 and up take their turns, each as long as `moves`."""
     before, after = _waits(team.home, team.rank, team.players, moves.rounds)
     return before + moves + after

@@ -7,7 +7,6 @@ The engine compiles the step, and any plain function that it calls, with Numba.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,8 +41,9 @@ class PolicyState:
     knows_players: bool
     shared_clock: bool
 
-    @cached_property
+    @property
     def dtypes(self) -> tuple[np.dtype[Any], np.dtype[Any]]:
+        """Not cached, as all that this object holds is hashed into the policy's version."""
         options = {
             name: int if isinstance(default, tuple) else type(default)
             for name, default in self.options.items()
@@ -58,14 +58,15 @@ class PolicyState:
         self, options: Mapping[str, Any], arms: int, **told: int
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """The starting state of an agent, as arrays of one row."""
-        me = np.zeros(1, self.dtypes[0])
+        own, per_arm = self.dtypes
+        me = np.zeros(1, own)
         me["arm"], me["rank"], me["stage"] = -1, -1, Stage.EXPLORE
         for name, number in told.items():
             me[name] = number
         for name, default in self.options.items():
             value = options[name]
             me[name] = default.index(value) if isinstance(default, tuple) else value
-        return me, np.zeros((1, arms), self.dtypes[1])
+        return me, np.zeros((1, arms), per_arm)
 
 
 def policy(

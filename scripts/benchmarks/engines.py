@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -34,7 +34,7 @@ from rayagents.runtime.slot import Slot, live_nodes
 from rayagents.settings.reading import read_settings
 from rayagents.sweeps.collecting import collect
 from rayagents.sweeps.grid import make_grid
-from rayagents.sweeps.missing import request_for
+from rayagents.sweeps.request import request_for
 
 sys.path.append(str(Path(__file__).parents[2] / "cluster"))
 from local import local_cluster
@@ -54,7 +54,7 @@ def paths() -> Iterator[Figure]:
             grid = [cell(**game, **variant) for variant in variants]
             restarts = [1 + played_here(c, 1)[1]["phases"][0][-1]["restart"].as_py() for c in grid]
             for engine in ("actors", "packed"):
-                seconds = np.array(_seconds_a_game(grid, games, engine)) / restarts
+                seconds = np.array(seconds_a_game(grid, [games] * len(grid), engine)) / restarts
                 where = f"`{engine}`, M={game['players']}"
                 yield Figure(f"{where}: `sic-mmab`", 1e3 * seconds[0], "ms a game")
                 for variant, taken in zip(variants[1:], seconds[1:], strict=True):
@@ -69,10 +69,10 @@ def paths() -> Iterator[Figure]:
             )
 
 
-def _seconds_a_game(grid: list[Cell], games: int, engine: str) -> list[float]:
+def seconds_a_game(grid: list[Cell], counts: Sequence[int], engine: str) -> list[float]:
     """One batch of each cell, in turn, in one slot. A batch before them starts its actors."""
     slot, seconds = None, []
-    for one in [grid[0], *grid]:
+    for one, games in [(grid[0], counts[0]), *zip(grid, counts, strict=True)]:
         backlog = Backlog(request_for([(one, np.arange(games))], read_settings({})).jobs, engine, 0)
         backlog.place(list(live_nodes().values()))
         (work,) = backlog.queue

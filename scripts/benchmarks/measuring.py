@@ -24,7 +24,7 @@ from rayagents.runtime.launch import ray_folder
 from rayagents.runtime.scheduler import Scheduler
 from rayagents.settings.reading import read_settings
 from rayagents.sweeps.grid import make_grid
-from rayagents.sweeps.missing import request_for
+from rayagents.sweeps.request import request_for
 
 AUTHORS_GAME = {"players": 6, "arms": 9, "horizon": 5e5, "means": "linear:0.9,0.89"}
 RAYAGENTS = [sys.executable, "-m", "rayagents"]

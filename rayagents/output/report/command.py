@@ -54,13 +54,13 @@ def run_report(
 
 
 def _versions(folder: Path, typed: list[str]) -> list[str]:
+    """`current` becomes each protocol with its version: one that is current for some options may
+    not be for others."""
     if "current" not in typed:
         return typed
     specs = (read_part(path, ["protocol"])["protocol"].unique() for path in stored_parts(folder))
-    return [
-        *typed,
-        *current_versions(folder, {s for some in specs for s in some.to_pylist()}).values(),
-    ]
+    current = current_versions(folder, {spec for some in specs for spec in some.to_pylist()})
+    return [*typed, *(f"{spec} {version}" for spec, version in current.items())]
 
 
 def present(

@@ -9,8 +9,9 @@ from rayagents.analysis.fits import AXES, Fit, fit_along
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
 from rayagents.common.formatting import scientific
+from rayagents.settings.table import LETTERS
 
-SYMBOLS = {"players": "M", "arms": "K", "horizon": "T", "gap": "Δ"}
+SYMBOLS = LETTERS | {"gap": "Δ"}
 MAX_SLOPES = 7
 
 

@@ -1,0 +1,116 @@
+"""Every protocol in every game, against what as many plans or rounds cost in the plain game.
+
+A planner's yardstick is `sic-mmab`, by the plan. A policy's is `mctopm`, by the round.
+"""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks.engines import seconds_a_game
+from benchmarks.measuring import RAYAGENTS, Figure, cell, own_ray, played_here, run
+from rayagents.engine.cell import Cell
+from rayagents.engine.match import play_here
+
+Game = dict[str, Any]
+
+MATRIX, DEAF = {"means": "matrix:uniform"}, {"sensing": "none"}
+POISSON = {"arrivals": "poisson:2000,20000"}
+PLANNERS: list[Game] = [
+    {"protocol": "sic-mmab"},
+    {"protocol": "dispatch"},
+    {"protocol": "sic-adaptive"},
+    {"protocol": "sic-adaptive:pool=pairs"},
+    {"protocol": "beacon", **MATRIX},
+    {"protocol": "m-etc-elim", **MATRIX},
+    {"protocol": "ec-sic", **DEAF},
+    {"protocol": "dynamic-chairs", **POISSON},
+    {"protocol": "sic-mmab", **MATRIX},
+    {"protocol": "sic-mmab", **POISSON},
+]
+POLICIES: list[Game] = [
+    {"protocol": "mctopm"},
+    {"protocol": "central-ts"},
+    {"protocol": "selfish-randomized", **DEAF},
+    {"protocol": "selfish-randomized", **POISSON},
+    {"protocol": "dyn-mmab", **DEAF},
+    {"protocol": "mctopm", **MATRIX},
+    {"protocol": "mctopm", **POISSON},
+]
+SIZES: list[Game] = [
+    {"players": 3, "arms": 7, "horizon": 1e5},
+    {"players": 21, "arms": 38, "horizon": 1e6},
+]
+SECONDS_EACH, MAX_GAMES = 0.4, 200
+
+
+def work(game: Cell, games: int) -> float:
+    """The plans of a game, or for a policy its rounds."""
+    if not game.protocol.runner.plans_ahead:
+        return game.instance.horizon
+    return sum(list(play_here(game, [run]))[-1].plans for run in range(games)) / games
+
+
+def _compared(
+    where: str,
+    seconds: Callable[[Sequence[Game], Sequence[int]], Sequence[float]],
+    families: Sequence[list[Game]] = (PLANNERS, POLICIES),
+) -> Iterator[Figure]:
+    """`seconds` times some games of each kind, and gives the time of one."""
+    for size in SIZES:
+        for family in families:
+            kinds = [kind | size for kind in family]
+            grid = [cell(**kind) for kind in kinds]
+            counts = [min(MAX_GAMES, 1 + int(SECONDS_EACH / played_here(c, 1)[0])) for c in grid]
+            taken = seconds(kinds, counts)
+            each = [t / work(c, n) for t, c, n in zip(taken, grid, counts, strict=True)]
+            for kind, game_seconds, unit in list(zip(family, taken, each, strict=True))[1:]:
+                name = f"{where}, M={size['players']}: {', '.join(kind.values())}"
+                yield Figure(f"{name} ({1e3 * game_seconds:.1f} ms)", unit / each[0], "×", most=2)
+
+
+def in_one_process() -> Iterator[Figure]:
+    def seconds(kinds: Sequence[Game], counts: Sequence[int]) -> list[float]:
+        return [played_here(cell(**k), n)[0] for k, n in zip(kinds, counts, strict=True)]
+
+    yield from _compared("one process", seconds)
+
+
+def on_ray() -> Iterator[Figure]:
+    def on(engine: str) -> Callable[[Sequence[Game], Sequence[int]], list[float]]:
+        return lambda kinds, counts: seconds_a_game([cell(**k) for k in kinds], counts, engine)
+
+    with own_ray():
+        yield from _compared("`packed`", on("packed"))
+        yield from _compared("`actors`", on("actors"), [PLANNERS])
+
+
+def interfaces() -> Iterator[Figure]:
+    """Whole commands and calls on a study of each game, over the same on the plain game."""
+    grid = {"players": "3,6,11", "arms": "13,22", "horizon": "1e6", "runs": "10", "engine": "local"}
+    plain: dict[str, float] = {}
+    for kind in [PLANNERS[0], *PLANNERS[1:3], *PLANNERS[5:8]]:
+        game = kind | {"players": "6", "arms": "13", "horizon": "1e6"}
+        calls = {
+            "`sweep`": [*RAYAGENTS, "sweep", *_flags(kind | grid), "--no-report"],
+            "`report`": [*RAYAGENTS, "report"],
+            "`trace`": [*RAYAGENTS, "trace", *_flags(game)],
+            "`merge`": [*RAYAGENTS, "merge", "all", "results"],
+            "`rayagents.sweep`": _python(f"sweep(out='more', no_report=True, **{kind | grid})"),
+            "`rayagents.summary`": _python("summary('results')"),
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            for name, command in calls.items():
+                seconds = run(command, Path(folder)).seconds
+                ratio = seconds / plain.setdefault(name, seconds)
+                yield Figure(f"{name}: {', '.join(kind.values())} ({seconds:.1f} s)", ratio, "×")
+
+
+def _flags(options: Game) -> list[str]:
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+def _python(call: str) -> list[str]:
+    return [sys.executable, "-c", f"import rayagents; rayagents.{call}"]

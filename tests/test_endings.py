@@ -127,7 +127,7 @@ def test_a_forecast_counts_the_start_of_actors(cli):
         words = cli("sweep", "-M", 64, "-K", 128, "--runs", 1, "--engine", engine, "--dry-run")[1]
         return int(words.split("roughly ")[1].split(" second")[0])
 
-    assert seconds("actors") > 30 > seconds("auto") == seconds("packed")
+    assert seconds("actors") > 10 > seconds("auto") == seconds("packed")
 
 
 def test_auto_starts_no_large_table_for_a_few_games(tmp_path):

@@ -9,11 +9,13 @@ from helpers import cells
 from rayagents.common import resources
 from rayagents.engine.match import play_here
 from rayagents.runtime.backlog import Backlog
+from rayagents.runtime.costs import EMBEDDED, JOINED
 from rayagents.runtime.events import Running, Trouble
+from rayagents.runtime.jobs import Request
 from rayagents.runtime.placement import BATCH_BYTES, Node, NoRoom, Shape, place
 from rayagents.settings.reading import read_settings
 from rayagents.sweeps.progress import Estimator
-from rayagents.sweeps.request import request_for
+from rayagents.sweeps.request import REPORT_SECONDS, request_for
 
 GIB = 1 << 30
 
@@ -48,8 +50,8 @@ def test_a_game_too_large_for_any_node_has_no_room():
 ROOM = Shape(64 * GIB, 64, GIB)
 
 
-def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), overhead=6, **options):  # noqa: B008
-    backlog = Backlog(jobs(runs, **options), engine, overhead)
+def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), start=EMBEDDED, report=0, **options):  # noqa: B008
+    backlog = Backlog(Request(jobs(runs, **options), engine, None, report), start)
     backlog.place(nodes)
     return backlog
 
@@ -59,17 +61,20 @@ def teams_on_actors(backlog):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "overhead"),
-    [([Node(cpus, 256 * GIB)], 6) for cpus in (1, 2, 64)] + [([Node(8, 64 * GIB)] * 9, 3.5 + 6)],
+    ("nodes", "start", "report"),
+    [([Node(cpus, 256 * GIB)], EMBEDDED, 0) for cpus in (1, 2, 64)]
+    + [
+        ([Node(cpus, 64 * GIB)] * n, JOINED, REPORT_SECONDS) for cpus, n in ((1, 1), (1, 2), (8, 9))
+    ],
 )
-def test_the_default_sweep_is_on_actors_on_any_machine(nodes, overhead):
-    backlog = placed(20, "auto", nodes, overhead)
+def test_the_default_sweep_is_on_actors_on_any_machine(nodes, start, report):
+    backlog = placed(20, "auto", nodes, start, report)
     assert {work.placement.engine for work in backlog.queue} == {"actors"}
 
 
 @pytest.mark.parametrize(("runs", "teams"), [(5, {8}), (5000, {8, 32, 64})])
 def test_a_large_table_is_started_only_for_games_that_repay_it(runs, teams):
-    backlog = placed(runs, "auto", [Node(2, 24 * GIB)], 12, players="8,32,64", arms=128)
+    backlog = placed(runs, "auto", [Node(2, 24 * GIB)], players="8,32,64", arms=128)
     assert teams_on_actors(backlog) == teams
 
 
@@ -169,3 +174,10 @@ def test_the_limits_of_a_control_group_are_respected(membership, files, tmp_path
     monkeypatch.setattr(resources, "CGROUPS", tmp_path)
     monkeypatch.setattr(resources, "MEMBERSHIP", tmp_path / "membership")
     assert (resources.available_cpus(), resources.available_memory()) == (1, 5000)
+
+
+def test_games_that_are_mostly_calls_stay_together_on_actors():
+    backlog = placed(64, protocol="beacon", means="matrix:uniform", players=20, arms=40)
+    first = backlog.take(ROOM)
+    backlog.finish(first, b"", seconds=600, game_bytes=1000)
+    assert len(first.runs) == len(backlog.take(ROOM).runs) == 32

@@ -60,6 +60,10 @@ class _Scratch(NamedTuple):
     """Where a step leaves what it records. NaN is nothing."""
 
 
+_loops: dict[Any, Any] = {}
+"""By the signature of a step."""
+
+
 class ReactiveGame(Game):
     def __init__(
         self,
@@ -79,16 +83,19 @@ class ReactiveGame(Game):
         self._streams = self._choices.addresses, self._rewards.addresses
         self._rounds_per_call = max(1, INDICES_PER_CALL // (instance.players * instance.arms))
 
-        # Taking the step by its signature, not its identity, lets the loop be cached on disk.
-        step_type = numba.types.FunctionType(step.nopython_signatures[0])
+        (signature,) = step.nopython_signatures
         selves, per_arm = fresh(0)
-        self._one_mind = step_type.signature.return_type == numba.void
+        self._one_mind = signature.return_type == numba.void
         nobody = np.zeros(0, np.int64)
         self.team = Team(nobody, selves[:0], per_arm if self._one_mind else per_arm[:0], nobody)
         self._change_agents()
-        arguments = self.team, *self._streams, self.ledger, self._scratch
-        types = (numba.int64, numba.int64, step_type, *map(numba.typeof, arguments))
-        self._play = compile_for(_play_centrally if self._one_mind else _play, types)
+        if signature not in _loops:
+            # Taking the step by its signature, not its identity, lets the loop be cached on disk.
+            types = numba.int64, numba.int64, numba.types.FunctionType(signature)
+            others = map(numba.typeof, (self.team, *self._streams, self.ledger, self._scratch))
+            loop = _play_centrally if self._one_mind else _play
+            _loops[signature] = compile_for(loop, (*types, *others))
+        self._play = _loops[signature]
 
     @property
     def round(self) -> int:
@@ -107,7 +114,7 @@ class ReactiveGame(Game):
 
     def _change_agents(self) -> None:
         (now, leaving, entering), team = self.begin_era(), self.team
-        staying = ~np.isin(team.agents, leaving)
+        staying = np.array([agent not in leaving for agent in team.agents.tolist()], bool)
         agents = np.concatenate((team.agents[staying], np.array(entering, np.int64)))
         order = agents.argsort()
         selves, per_arm = (rows.repeat(len(entering), 0) for rows in self._fresh(now))

@@ -30,7 +30,7 @@ def _check(min_mean: float, gap: float, count: str) -> None:
     senses_collisions=False,
     also_assumes="is told bounds on the least mean and the gap",
     check_options=_check,
-    pool_rounds=lambda players, arms, width: 200 * players * arms * width,
+    pool_rounds=lambda players, arms, width, **options: 500 * players * arms * width,
 )
 def ec_sic(
     arms: int,

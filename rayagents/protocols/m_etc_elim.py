@@ -24,7 +24,7 @@ FORCED = 5e5
     bounded_rewards=True,
     senses_collisions=True,
     equal_means=False,
-    pool_rounds=lambda players, arms, width: players**2 * arms * width,
+    pool_rounds=lambda players, arms, width: 10 * players**2 * arms * width,
 )
 def m_etc_elim(arms: int, horizon: int, rng: np.random.Generator) -> Steps[None]:
     """In each phase the followers report to a leader, who deals out the next list of matchings.
@@ -96,15 +96,16 @@ def _next_matchings(estimates: Floats, alive: NDArray[np.bool_], margin: float) 
     matchings = [best := heaviest_matching(weights)]
     least, held = weights[agents, best].sum() - margin, np.zeros_like(alive)
     held[agents, best] = True
+    row_starts = agents * alive.shape[1]  # flat indices are several times as quick
     for agent, arm in np.argwhere(alive).tolist():
         if held[agent, arm]:  # by a matching that is heavy enough
             continue
         weights[agent, arm] += FORCED
         matching = heaviest_matching(weights)
         weights[agent, arm] = estimates[agent, arm]
-        if matching[agent] != arm or weights[agents, matching].sum() < least:
+        if matching[agent] != arm or weights.take(row_starts + matching).sum() < least:
             alive[agent, arm] = False
         else:
             matchings.append(matching)
-            held[agents, matching] = True
+            held.put(row_starts + matching, True)
     return np.array(matchings)

@@ -6,11 +6,12 @@ import numpy as np
 
 from rayagents.toolkit.definition import Steps, protocol
 from rayagents.toolkit.elimination import Rules, eliminate
-from rayagents.toolkit.pools import all_pairs, all_reduce, all_reduce_rounds
+from rayagents.toolkit.pools import all_pairs, all_pairs_rounds, all_reduce, all_reduce_rounds
 from rayagents.toolkit.schedules import when_radius_shrinks
 from rayagents.toolkit.tallies import Differences
 
 POOLS = {"allreduce": all_reduce, "pairs": all_pairs}
+ROUNDS = {"allreduce": all_reduce_rounds, "pairs": all_pairs_rounds}
 
 
 @protocol(
@@ -18,7 +19,7 @@ POOLS = {"allreduce": all_reduce, "pairs": all_pairs}
     bounded_rewards=True,
     senses_collisions=True,
     check_options=lambda beta, pool: when_radius_shrinks(beta),
-    pool_rounds=all_reduce_rounds,
+    pool_rounds=lambda players, arms, width, beta, pool: ROUNDS[pool](players, arms, width),
 )
 def sic_adaptive(
     arms: int,

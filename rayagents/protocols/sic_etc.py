@@ -16,7 +16,7 @@ from rayagents.toolkit.team import commit, explore, give_up
     bounded_rewards=True,
     senses_collisions=True,
     check_options=check_pulls,
-    pool_rounds=all_pairs_rounds,
+    pool_rounds=lambda players, arms, width, **options: all_pairs_rounds(players, arms, width),
 )
 def sic_etc(
     arms: int,

@@ -12,7 +12,7 @@ import numpy as np
 from rayagents.plan import Ints
 from rayagents.runtime import costs
 from rayagents.runtime.events import Event, Games, Notice, Trouble
-from rayagents.runtime.jobs import Job
+from rayagents.runtime.jobs import Job, Request
 from rayagents.runtime.placement import BATCH_BYTES, Node, NoRoom, Placement, Shape, place
 
 MIN_BATCH_SHARE = 0.2
@@ -58,8 +58,8 @@ class Work:
         seconds = costs.batch_seconds(shape.agents)
         seconds = min(seconds, max(fair_seconds, MIN_BATCH_SHARE * seconds))
         size = math.ceil(seconds / self.seconds_per_game)
-        if costs.exchanges_every_round(self.job, engine):
-            size = max(size, UNTRIED_GAMES)  # the calls cost the same for one game as for these
+        if costs.is_mostly_calls(self.job, engine):
+            size = max(size, UNTRIED_GAMES)  # the games share their calls
         size = max(1, min(size, self.max_games, fair_games, BATCH_BYTES // self.game_bytes))
         size = math.ceil(len(self.runs) / math.ceil(len(self.runs) / size))  # leave no stub
         runs, self.runs = self.runs[:size], self.runs[size:]
@@ -73,9 +73,10 @@ class Batch(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, jobs: Sequence[Job], engine: str, overhead: float):
-        self._jobs, self._engine, self._overhead, self._works = jobs, engine, overhead, []
-        for number, job in enumerate(jobs):
+    def __init__(self, request: Request, start_up: costs.StartUp):
+        self._request, self._start_up, self._engine = request, start_up, request.engine
+        self._works = []
+        for number, job in enumerate(request.jobs):
             seconds, game_bytes, *_ = job.forecast
             first = costs.MAX_BATCH_GAMES if job.forecast.reliable else UNTRIED_GAMES
             self._works.append(Work(number, job, job.runs, seconds, game_bytes, first))
@@ -104,8 +105,9 @@ class Backlog:
         if nodes != self._nodes or (self.queue and self.queue[-1].stranded_since):
             self._nodes = nodes
             if self.cpus and not self._budget:
+                jobs, report = self._request.jobs, self._request.report_seconds
                 self._budget = costs.ActorBudget(
-                    self._jobs, self._overhead, self.cpus, len(nodes) == 1
+                    jobs, self._start_up, report, self.cpus, one_machine=len(nodes) == 1
                 )
             self._place_all()
 

@@ -6,14 +6,27 @@ The constants were measured on the machine in docs/performance.md.
 """
 
 import math
+import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rayagents.runtime.jobs import Job
 
-SECONDS_PER_PROCESS, SECONDS_PER_COMPILED_AGENT = 0.5, 1.5
+
+class StartUp(NamedTuple):
+    """In seconds, for one way of coming by a Ray."""
+
+    first_game: float
+    """From the command, on any engine."""
+    process: float
+    """Of CPU, for each actor."""
+
+
+EMBEDDED = StartUp(3.3, 0.15 if sys.platform == "linux" else 0.5)  # see fork_server.py
+JOINED, CONNECTED = StartUp(3.5, 0.5), StartUp(1.5, 0.5)
+
+SECONDS_TO_LOAD_STEP = 0.7
 SECONDS_PER_CALL, SECONDS_PER_PLAN = 1e-3, 40e-6
-SECONDS_TO_EMBED, SECONDS_TO_JOIN, SECONDS_IF_CONNECTED = 6.0, 3.5, 1.5
-"""From the command to its first game, on any engine."""
 
 BATCH_SECONDS, BATCH_SECONDS_PER_AGENT = 3.0, 0.5
 """On actors a batch is longer, since each exchange calls every agent whatever the batch's size."""
@@ -21,7 +34,7 @@ MAX_BATCH_GAMES = 2000
 
 SMALL_TEAM = 16
 """A larger table starts ever more slowly, and only its games can repay it."""
-START_PER_OVERHEAD, START_PER_PLAY, TOTAL_PER_OVERHEAD = 1.25, 0.7, 1.75
+START_PER_OVERHEAD, START_PER_PLAY, TOTAL_PER_OVERHEAD = 1.5, 0.7, 1.75
 """The seconds that actors may add, for each second of overhead or of play."""
 
 
@@ -34,9 +47,9 @@ def play_seconds(job: Job) -> float:
 
 
 def start_seconds(job: Job) -> float:
-    """Of CPU, for one table."""
-    each = SECONDS_PER_COMPILED_AGENT if job.forecast.reacts else SECONDS_PER_PROCESS
-    return SECONDS_PER_PROCESS + job.instance.players * each
+    """Of CPU, for one table of an embedded Ray."""
+    each = EMBEDDED.process + (SECONDS_TO_LOAD_STEP if job.forecast.reacts else 0)
+    return EMBEDDED.process + job.instance.players * each
 
 
 def tables_repaid(play: float, start: float) -> int:
@@ -46,6 +59,12 @@ def tables_repaid(play: float, start: float) -> int:
 
 def exchanges_every_round(job: Job, engine: str) -> bool:
     return engine == "lockstep" or (engine == "actors" and job.forecast.reacts)
+
+
+def is_mostly_calls(job: Job, engine: str) -> bool:
+    """Whether the exchanges of one game would fill much of a batch's time."""
+    calling = job.forecast.exchanges * SECONDS_PER_CALL if engine == "actors" else 0
+    return exchanges_every_round(job, engine) or calling > batch_seconds(job.instance.players) / 10
 
 
 def call_seconds(job: Job, engine: str) -> float:
@@ -59,23 +78,26 @@ def call_seconds(job: Job, engine: str) -> float:
 
 
 class ActorBudget:
-    """For one sweep on one cluster. `overhead` is the seconds that it takes with no games."""
+    """For one sweep on one cluster. Its *overhead* is the time that it takes with no games."""
 
-    def __init__(self, jobs: Sequence[Job], overhead: float, cpus: int, one_machine: bool):
+    def __init__(
+        self, jobs: Sequence[Job], start_up: StartUp, report: float, cpus: int, one_machine: bool
+    ):
+        overhead = start_up.first_game + report
         planned = [job for job in jobs if not job.forecast.reacts]
-        self.largest_team, starting = 0, 0.0
+        self.largest_team, starting, callers = 0, 0.0, 1
         play_by_team = {job.instance.players: 0.0 for job in planned}
         for job in planned:
             play_by_team[job.instance.players] += play_seconds(job)
         play = 0.0
         for team, seconds in sorted(play_by_team.items()):
             play += seconds
-            table = (team + 1) * SECONDS_PER_PROCESS
+            table = (team + 1) * start_up.process
             tables = min(cpus, tables_repaid(play, table)) if one_machine else cpus
             free = START_PER_OVERHEAD * overhead if team <= SMALL_TEAM else 0
             if table * tables / cpus <= free + START_PER_PLAY * play / cpus:
-                self.largest_team, starting = team, table * tables / cpus
-        self._spare = max(0.0, TOTAL_PER_OVERHEAD * overhead - starting)
+                self.largest_team, starting, callers = team, table * tables / cpus, tables
+        self._spare = callers * max(0.0, TOTAL_PER_OVERHEAD * overhead - starting)
 
     def objection(self, job: Job) -> str | None:
         """Why the job is better played without actors, if it is."""
@@ -100,9 +122,9 @@ def sweep_seconds(jobs: Sequence[Job], engine: str, report_seconds: float, cpus:
         return sum(map(play_seconds, jobs))
     on_actors = [job for job in jobs if engine != "packed" and not job.centralised]
     if engine == "auto":
-        budget = ActorBudget(jobs, SECONDS_TO_EMBED + report_seconds, cpus, one_machine=True)
+        budget = ActorBudget(jobs, EMBEDDED, report_seconds, cpus, one_machine=True)
         on_actors = [job for job in jobs if not budget.objection(job)]
     play, table = sum(map(play_seconds, jobs)), max(map(start_seconds, on_actors), default=0)
     tables = min(cpus, tables_repaid(play, table)) if table else 0
     calls = sum(call_seconds(job, engine) for job in on_actors)
-    return SECONDS_TO_EMBED + tables * table + calls + play
+    return EMBEDDED.first_game + tables * table + calls + play

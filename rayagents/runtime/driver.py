@@ -33,7 +33,7 @@ def drive_callers_ray(request: Request) -> Generator[Event, None, None]:
     current = ray.get_runtime_context().gcs_address
     if request.address not in (None, "auto", "local", current):
         raise BadInput(f"Ray is already connected to {current}; call ray.shutdown() first.")
-    return Scheduler(request, costs.SECONDS_IF_CONNECTED).run()
+    return Scheduler(request, costs.CONNECTED).run()
 
 
 def main(parent: Connection, folder: Path) -> None:
@@ -47,7 +47,7 @@ def main(parent: Connection, folder: Path) -> None:
         embed = request.address is None
         with embedded_ray(folder, **QUIET) if embed else joined(str(request.address)):
             vital += psutil.Process().children() if embed else []
-            start_up = costs.SECONDS_TO_EMBED if embed else costs.SECONDS_TO_JOIN
+            start_up = costs.EMBEDDED if embed else costs.JOINED
             try:
                 for event in Scheduler(request, start_up).run():
                     parent.send(event)

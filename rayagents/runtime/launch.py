@@ -21,7 +21,7 @@ from rayagents.common.signals import uninterrupted
 from rayagents.common.terminal import notify
 from rayagents.errors import Failure
 from rayagents.runtime.discovery import running_cluster
-from rayagents.runtime.events import Event
+from rayagents.runtime.events import Event, Heartbeat
 from rayagents.runtime.jobs import Request
 
 MAX_TEMPORARY_FOLDER = 30
@@ -67,6 +67,7 @@ def _from_a_child(request: Request) -> Generator[Event, None, None]:
             stack.callback(end_session, driver.pid)
         try:
             ours.send(request)
+            yield Heartbeat([])  # Ray takes seconds to start, which the caller can use
             while (event := ours.recv()) is not None:
                 if isinstance(event, Failure):
                     raise event

@@ -17,7 +17,7 @@ from rayagents.engine.playing import Progress
 from rayagents.errors import Failure, ProtocolError
 from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import first_line
-from rayagents.runtime.costs import SECONDS_PER_PROCESS, tables_repaid
+from rayagents.runtime.costs import StartUp, tables_repaid
 from rayagents.runtime.events import Event, Heartbeat, Notice, Running
 from rayagents.runtime.hosts import Finished
 from rayagents.runtime.jobs import Request
@@ -33,9 +33,8 @@ MAX_FAILED_RESERVATIONS = 10
 
 
 class Scheduler:
-    def __init__(self, request: Request, start_up_seconds: float):
-        overhead = start_up_seconds + request.report_seconds
-        self._backlog = Backlog(request.jobs, request.engine, overhead)
+    def __init__(self, request: Request, start_up: StartUp):
+        self._backlog, self._start_up = Backlog(request, start_up), start_up
         self._slots: list[Slot] = []
         self._one_machine, self._failed_reservations = True, 0
 
@@ -123,7 +122,7 @@ class Scheduler:
             # runs long shows that the sweep is not as short as we foresaw.
             longest = max((slot.seconds_playing for slot in granted), default=0)
             seconds = max(self._backlog.seconds_left, longest / 2)
-            total = min(total, tables_repaid(seconds, SECONDS_PER_PROCESS * (1 + shape.agents)))
+            total = min(total, tables_repaid(seconds, self._start_up.process * (1 + shape.agents)))
         least = 0 if any(slot.shape.holds(shape) for slot in granted) else 1
         games = sum(work.waiting for work in self._backlog.queue[:total])
         return max(least, min(total - len(granted), games))
@@ -149,7 +148,7 @@ class Scheduler:
                 self._fail(slot, first_line(error))
 
     def _receive(self, slot: Slot, batch: Batch, message: Any) -> None:
-        slot.heard_at = time.monotonic()
+        slot.note_word()
         if isinstance(message, Finished):
             self._take_progress(slot, batch, message.progress)
             self._backlog.finish(batch, message.rows, message.seconds, message.game_bytes)

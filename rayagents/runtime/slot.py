@@ -25,7 +25,8 @@ class Slot:
         self.shape = shape
         self.batch: Batch | None = None
         self.on_actors, self.progress = False, Progress(0, 0)
-        self._began = self.heard_at = time.monotonic()
+        self._playing_since: float | None = None
+        self.heard_at = time.monotonic()
         self.nodes: set[str] = set()
         """Empty until the reservation is granted. Till then, an autoscaler sees it as demand."""
         bundles: list[dict[str, float]] = [{"CPU": 1, "memory": shape.memory}]
@@ -41,7 +42,13 @@ class Slot:
 
     @property
     def seconds_playing(self) -> float:
-        return time.monotonic() - self._began if self.batch else 0.0
+        """Since its batch's first word, before which it may be starting actors, or compiling."""
+        since = self._playing_since
+        return time.monotonic() - since if self.batch and since else 0.0
+
+    def note_word(self) -> None:
+        self.heard_at = time.monotonic()
+        self._playing_since = self._playing_since or self.heard_at
 
     def open(self) -> None:
         self.nodes = set(placement_group_table(self._group)["bundles_to_node_id"].values())
@@ -53,7 +60,7 @@ class Slot:
         job, code = batch.work.job, sources.digest(*sources.WORKER_CODE)
         request = BatchRequest(job.protocol, job.instance, batch.runs, engine, code)
         self.batch, self.on_actors, self.progress = batch, engine != "packed", Progress(0, 0)
-        self._began = self.heard_at = time.monotonic()
+        self._playing_since, self.heard_at = None, time.monotonic()
         if not self.on_actors:
             self.awaited = play_packed.options(**self._place(0)).remote(request)
             return

@@ -1,7 +1,7 @@
 """Playing the games that a folder lacks, and storing them as they come."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 
@@ -30,8 +30,13 @@ from rayagents.sweeps.shards import folder_to_write, left_to_others
 LONG_SWEEP_SECONDS = 600
 
 
-def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None:
-    """Returns, rather than raises, a failure that leaves other games to report on."""
+def collect(
+    settings: Settings, grid: Grid, command: str, meanwhile: Callable[[], None] = lambda: None
+) -> GamesMissing | None:
+    """Returns, rather than raises, a failure that leaves other games to report on.
+
+    `meanwhile` is called once, while the workers start.
+    """
     folder, cells = folder_to_write(settings), grid.cells
     with locked(folder):
         stored, outdated = survey(folder, cells, settings.runs, _set_aside_damaged)
@@ -53,9 +58,8 @@ def collect(settings: Settings, grid: Grid, command: str) -> GamesMissing | None
             migrate(outdated)
             record_sweep(folder, command, grid.protocols)
             events = play_locally(missing) if settings.engine == "local" else play_on_ray(request)
-            troubles = _play(
-                events, request.jobs, Store(folder), [runs for runs in stored if not runs.all()]
-            )
+            unfinished = [runs for runs in stored if not runs.all()]
+            troubles = _play(events, request.jobs, Store(folder), unfinished, meanwhile)
         except KeyboardInterrupt:
             notify(f"Interrupted. Finished games are in {folder}; repeat the command to resume.")
             raise
@@ -68,12 +72,13 @@ def _play(
     jobs: list[Job],
     store: Store,
     stored: list[NDArray[np.bool_]],
+    meanwhile: Callable[[], None],
 ) -> list[str]:
     """`stored` says, by job and run, which games there are. Returns why some are still missing."""
     troubles, estimator = [], Estimator(jobs)
     with ProgressBar() as bar, closing(events):
         try:
-            for event in events:
+            for number, event in enumerate(events):
                 match event:
                     case Games(job, block, seconds):
                         store.add(rows := from_block(block))
@@ -87,6 +92,8 @@ def _play(
                         notify(text)
                         troubles.append(text)
                 store.save_if_due()
+                if number == 0:
+                    meanwhile()
         finally:
             with uninterrupted():
                 store.save()

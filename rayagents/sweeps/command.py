@@ -2,6 +2,7 @@
 
 import shlex
 import socket
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -52,7 +53,7 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
         return grid_games(settings.out, grid.cells, settings.runs) if for_python else None
 
     command = sweep_command(settings, (protocol.spec for protocol in grid.protocols))
-    failure = collect(settings, grid, command)
+    failure = collect(settings, grid, command, partial(_prepare_report, settings))
     if settings.shard:
         return _end_shard(settings, grid, failure, for_python)
     read = _all_columns if for_python else _columns_to_study
@@ -65,6 +66,13 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
     if failure:
         raise failure
     return games
+
+
+def _prepare_report(settings: Settings) -> None:
+    if not (settings.no_report or settings.shard):
+        from rayagents.output.report.command import load_writer
+
+        load_writer()
 
 
 def _end_shard(

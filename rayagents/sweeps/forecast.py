@@ -6,8 +6,9 @@ replaces them with measurements as soon as it has any.
 
 import math
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from rayagents.agents.runner import own_options
 from rayagents.analysis.theory import Phase, noise_free_phases
 from rayagents.engine.cell import Cell
 from rayagents.game.instances import arm_means
@@ -49,7 +50,9 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
     protocol, instance = cell.protocol, cell.instance
     players, arms, horizon = instance.players, instance.arms, instance.horizon
     rules = protocol.traits.theory
-    pool_rounds = rules.pool_rounds if rules else protocol.traits.pool_rounds
+    pool_rounds = rules.pool_rounds if rules else None
+    if not rules and protocol.traits.pool_rounds:
+        pool_rounds = partial(protocol.traits.pool_rounds, **own_options(protocol.options))
     phases, talk, width = 1, 0, max(2, (horizon // arms // players).bit_length() * 2 // 3)
     sizes = map(_roughly, (players, arms, horizon))
     predictable = rules and rules.is_predictable and instance.means.family != "matrix"

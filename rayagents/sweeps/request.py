@@ -13,7 +13,7 @@ from rayagents.settings.table import Settings
 from rayagents.sweeps.forecast import forecast
 from rayagents.sweeps.missing import Missing
 
-REPORT_SECONDS = 6
+REPORT_SECONDS = 3
 
 
 def request_for(missing: Missing, settings: Settings) -> Request:

@@ -53,8 +53,9 @@ class Traits:
     """Called with the options as keywords; raises `ValueError` to refuse them."""
     theory: Any = None
     """For an elimination protocol, its `Rules`: the report predicts costs from them."""
-    pool_rounds: Callable[[int, int, int], int] | None = None
-    """For any other, its longest exchange by players, arms and width, to foresee its memory."""
+    pool_rounds: Callable[..., int] | None = None
+    """For any other, its longest exchange by players, arms, width and the options as keywords, to
+    foresee its memory."""
     plans: Callable[[int, int, int], float] | None = None
     """If its agents do not plan in step, about how many plans a game has, by M, K and T."""
     busy_rounds: Callable[..., tuple[int, int]] | None = None

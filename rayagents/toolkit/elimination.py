@@ -12,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rayagents.plan import Floats, Ints
+from rayagents.toolkit.coding import column_sums
 from rayagents.toolkit.definition import Steps
 from rayagents.toolkit.initialisation import chair_rounds, initialise
 from rayagents.toolkit.pools import Judge, Pool, all_reduce, through_leader
@@ -130,6 +131,7 @@ def eliminate(arms: int, horizon: int, rng: np.random.Generator, rules: Rules) -
                 view = players, team.arms.tobytes(), team.phase
                 evidence.tally.part_with(*_fates(rules.leave, len(accepted), *view))
                 if place is not None:
+                    evidence.tally.end_phase()
                     yield commit(accepted[place])
                 players -= len(accepted)
             team = Team(rank, players, team.arms[undecided], team.phase)
@@ -146,7 +148,7 @@ class _Evidence:
     def __init__(self, rules: Rules, arms: int, horizon: int):
         self.tally, self.pulls = rules.tally(arms), 0
         self.radius: Callable[[int], float] = lambda pulls: rules.radius(pulls, horizon)
-        self._unjudged_phases = 0
+        self._unjudged_phases, self._nobody_leaves = 0, rules.share
 
     def report(self, rewards: Floats, pulls: int, players: int, rng: np.random.Generator) -> Ints:
         self.pulls += players * pulls
@@ -158,6 +160,8 @@ class _Evidence:
         if self._unjudged_phases > 1:
             raise ValueError(JUDGE_LEFT)
         self._unjudged_phases = 0
+        if self._nobody_leaves and reports.ndim > 1 and self.tally.is_signed:
+            reports = column_sums(reports)  # or each agent would keep a row for every other
         means = self.tally.absorb(reports, players) / float(self.pulls)
         return decide(means, self._radius + self.tally.slack / self.pulls, places)
 

@@ -17,7 +17,8 @@ from rayagents.toolkit.policies import uniform_below
 
 INDICES = ("klucb", "ucb", "ucb-h")
 KLUCB, UCB, UCB_H = range(3)
-SPELLS_PER_DOUBLING = 2048
+SPELL_PER_ROOT = 0.4
+"""Of the round. Longer spells renew the floors less often, but leave more arms in doubt."""
 
 RANKED_ARM = {
     **STATISTICS,  # `index` is the floor
@@ -66,7 +67,7 @@ def learn_and_rank(me: Any, per_arm: Any) -> None:
         _move_up(per_arm, per_arm[me.arm].place)
         _move_down(per_arm, per_arm[me.arm].place)
         return
-    me.spell_end = me.round + 1 + me.round // SPELLS_PER_DOUBLING
+    me.spell_end = me.round + 1 + int(SPELL_PER_ROOT * math.sqrt(me.round))
     me.budget, me.drift = budget_at(me, me.round), 0.0
     me.budget_rise = budget_at(me, me.spell_end - 1) - me.budget
     for place in range(len(per_arm)):

@@ -1,6 +1,7 @@
 """Every protocol in every game, against what as many plans or rounds cost in the plain game.
 
-A planner's yardstick is `sic-mmab`, by the plan. A policy's is `mctopm`, by the round.
+A planner's yardstick is `sic-mmab`, by the plan. A policy's is `mctopm`, by the round, and
+that of one who explores at random is `musical-chairs`, by the round explored.
 """
 
 import sys
@@ -26,10 +27,10 @@ PLANNERS: list[Game] = [
     {"protocol": "beacon", **MATRIX},
     {"protocol": "m-etc-elim", **MATRIX},
     {"protocol": "ec-sic", **DEAF},
-    {"protocol": "dynamic-chairs", **POISSON},
     {"protocol": "sic-mmab", **MATRIX},
     {"protocol": "sic-mmab", **POISSON},
 ]
+AT_RANDOM: list[Game] = [{"protocol": "musical-chairs"}, {"protocol": "dynamic-chairs", **POISSON}]
 POLICIES: list[Game] = [
     {"protocol": "mctopm"},
     {"protocol": "central-ts"},
@@ -39,36 +40,49 @@ POLICIES: list[Game] = [
     {"protocol": "mctopm", **MATRIX},
     {"protocol": "mctopm", **POISSON},
 ]
-SIZES: list[Game] = [
-    {"players": 3, "arms": 7, "horizon": 1e5},
-    {"players": 21, "arms": 38, "horizon": 1e6},
-]
-SECONDS_EACH, MAX_GAMES = 0.4, 200
+SMALL = {"players": 3, "arms": 7, "horizon": 1e5}
+MIDDLING = {"players": 9, "arms": 17, "horizon": 2e5}
+LARGE = {"players": 21, "arms": 38, "horizon": 1e6}
+SECONDS_EACH, MAX_GAMES = 0.6, 500
 
 
 def work(game: Cell, games: int) -> float:
-    """The plans of a game, or for a policy its rounds."""
+    """The plans of a game, or the rounds for which its pulls are chosen one by one."""
     if not game.protocol.runner.plans_ahead:
         return game.instance.horizon
+    if game.protocol.traits.busy_rounds:
+        return played_here(game, games)[1]["explore_rounds"].to_numpy().mean()
     return sum(list(play_here(game, [run]))[-1].plans for run in range(games)) / games
 
 
 def _compared(
     where: str,
     seconds: Callable[[Sequence[Game], Sequence[int]], Sequence[float]],
-    families: Sequence[list[Game]] = (PLANNERS, POLICIES),
+    families: Sequence[list[Game]] = (PLANNERS, AT_RANDOM, POLICIES),
+    sizes: Sequence[Game] = (SMALL, LARGE),
+    batch: int | None = None,
 ) -> Iterator[Figure]:
-    """`seconds` times some games of each kind, and gives the time of one."""
-    for size in SIZES:
+    """`seconds` times some games of each kind, and gives the time of one.
+
+    The plain game's cost is taken to be a line through its game of one round, and its whole game.
+    """
+    for size in sizes:
         for family in families:
-            kinds = [kind | size for kind in family]
+            kinds = [family[0] | size | {"horizon": 1}, *(kind | size for kind in family)]
             grid = [cell(**kind) for kind in kinds]
-            counts = [min(MAX_GAMES, 1 + int(SECONDS_EACH / played_here(c, 1)[0])) for c in grid]
-            taken = seconds(kinds, counts)
-            each = [t / work(c, n) for t, c, n in zip(taken, grid, counts, strict=True)]
-            for kind, game_seconds, unit in list(zip(family, taken, each, strict=True))[1:]:
+            counts = [batch or _games_to_time(game) for game in grid]
+            least, whole, *taken = seconds(kinds, counts)
+            least_work, whole_work, *works = map(work, grid, counts)
+            for kind, game_seconds, done in zip(family[1:], taken, works, strict=True):
+                plain = least + (whole - least) * (done - least_work) / (whole_work - least_work)
                 name = f"{where}, M={size['players']}: {', '.join(kind.values())}"
-                yield Figure(f"{name} ({1e3 * game_seconds:.1f} ms)", unit / each[0], "×", most=2)
+                yield Figure(
+                    f"{name} ({1e3 * game_seconds:.1f} ms)", game_seconds / plain, "×", most=2
+                )
+
+
+def _games_to_time(game: Cell) -> int:
+    return min(MAX_GAMES, 1 + int(SECONDS_EACH / played_here(game, 2)[0]))
 
 
 def in_one_process() -> Iterator[Figure]:
@@ -84,14 +98,17 @@ def on_ray() -> Iterator[Figure]:
 
     with own_ray():
         yield from _compared("`packed`", on("packed"))
-        yield from _compared("`actors`", on("actors"), [PLANNERS])
+        yield from _compared("`actors`", on("actors"), [PLANNERS, AT_RANDOM], [SMALL, MIDDLING], 64)
 
 
 def interfaces() -> Iterator[Figure]:
-    """Whole commands and calls on a study of each game, over the same on the plain game."""
+    """Whole commands and calls on a study of each game, over the same on the plain game.
+
+    These ratios are not by the plan.
+    """
     grid = {"players": "3,6,11", "arms": "13,22", "horizon": "1e6", "runs": "10", "engine": "local"}
     plain: dict[str, float] = {}
-    for kind in [PLANNERS[0], *PLANNERS[1:3], *PLANNERS[5:8]]:
+    for kind in [*PLANNERS[:3], *PLANNERS[5:7], PLANNERS[-1]]:
         game = kind | {"players": "6", "arms": "13", "horizon": "1e6"}
         calls = {
             "`sweep`": [*RAYAGENTS, "sweep", *_flags(kind | grid), "--no-report"],

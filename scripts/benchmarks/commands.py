@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 import rayagents
-from benchmarks.measuring import RAYAGENTS, Figure, run, with_peak_memory
+from benchmarks.measuring import RAYAGENTS, Figure, cell, run, with_peak_memory
 from rayagents.results.locking import locked
 from rayagents.results.store import Store
+from rayagents.sweeps.forecast import forecast
 
 BARE_RAY = """
 import ray
@@ -48,7 +49,7 @@ def commands() -> Iterator[Figure]:
             note = ", all stored" * (words == "sweep --no-report")
             yield Figure(
                 f"`rayagents {words}`{note}",
-                run([*RAYAGENTS, *words.split()], folder, status).seconds,
+                run([*RAYAGENTS, *words.split()], folder, [status]).seconds,
                 "s",
             )
 
@@ -82,18 +83,36 @@ def memory() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         default = rayagents.sweep(engine="local", no_report=True, out=folder / "results")
-        _inflate(default, folder / "large", 1250)
-        sweep = "print(rayagents.sweep(runs=25_000, no_report=True, out='large').nbytes / 1e6)"
+        _inflate(default, folder / "large", 4167)
+        sweep = "print(rayagents.sweep(runs=83_340, no_report=True, out='large').nbytes / 1e6)"
         usage, megabytes = with_peak_memory(f"import rayagents; {sweep}", folder)
         table = float(usage.output)
         yield Figure(
-            f"`sweep` of 300,000 games ÷ its table ({table:.0f} MB)", megabytes / table, "×"
+            f"`sweep` of a million games ÷ its table ({table:.0f} MB)", megabytes / table, "×"
         )
         usage, megabytes = with_peak_memory("import rayagents; rayagents.report('large')", folder)
         yield Figure(f"`report` on them, in {usage.seconds:.0f} s", megabytes, "MB")
+        yield from _forecasts()
         players, arms = (",".join(map(str, sizes)) for sizes in (range(1, 101), range(101, 1101)))
         listing = run([*RAYAGENTS, "sweep", "-M", players, "-K", arms, "--dry-run"], folder)
         yield Figure("`--dry-run` on 100,000 cells", listing.seconds, "s")
+
+
+def _forecasts() -> Iterator[Figure]:
+    """A game whose forecast is more than there is memory is refused."""
+    play = "import rayagents; rayagents.play(**{})"
+    _, idle = with_peak_memory(play.format({"players": 2, "arms": 3}))
+    for protocol, players, arms in (
+        ("sic-allreduce", 4095, 4096),
+        ("sic-mmab", 300, 500),
+        ("sic-adaptive:pool=pairs", 300, 500),
+        ("ec-sic", 300, 500),
+    ):
+        game = {"protocol": protocol, "players": players, "arms": arms, "horizon": 1e12}
+        foreseen = forecast(cell(**game)).game_bytes / 1e6
+        _, megabytes = with_peak_memory(play.format(game))
+        name = f"`{protocol}` at M={players}: memory ÷ its forecast ({foreseen:,.0f} MB)"
+        yield Figure(name, (megabytes - idle) / foreseen, "×", most=1)
 
 
 def _inflate(games: pa.Table, folder: Path, copies: int) -> None:

@@ -29,6 +29,7 @@ from rayagents.engine.playing import Progress
 from rayagents.results.rows import as_block
 from rayagents.runtime.backlog import Backlog, Batch
 from rayagents.runtime.connection import joined
+from rayagents.runtime.costs import CONNECTED
 from rayagents.runtime.hosts import BatchRequest, Finished
 from rayagents.runtime.slot import Slot, live_nodes
 from rayagents.settings.reading import read_settings
@@ -73,7 +74,8 @@ def seconds_a_game(grid: list[Cell], counts: Sequence[int], engine: str) -> list
     """One batch of each cell, in turn, in one slot. A batch before them starts its actors."""
     slot, seconds = None, []
     for one, games in [(grid[0], counts[0]), *zip(grid, counts, strict=True)]:
-        backlog = Backlog(request_for([(one, np.arange(games))], read_settings({})).jobs, engine, 0)
+        request = request_for([(one, np.arange(games))], read_settings({"engine": engine}))
+        backlog = Backlog(request, CONNECTED)
         backlog.place(list(live_nodes().values()))
         (work,) = backlog.queue
         assert work.placement

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from rayagents.engine.cell import Cell
 from rayagents.engine.match import finish, play_here
 from rayagents.results.rows import from_block, rows
 from rayagents.runtime.connection import QUIET
+from rayagents.runtime.costs import CONNECTED
 from rayagents.runtime.embedded import embedded_ray
 from rayagents.runtime.events import Games, Trouble
 from rayagents.runtime.launch import ray_folder
@@ -73,7 +74,7 @@ def deliveries(work: Sequence[tuple[Cell, int]], engine: str) -> list[Delivery]:
     request = request_for(
         [(c, np.arange(games)) for c, games in work], read_settings({"engine": engine})
     )
-    for event in Scheduler(request, 0).run():
+    for event in Scheduler(request, CONNECTED).run():
         assert not isinstance(event, Trouble), event
         if isinstance(event, Games):
             now, games = time.monotonic(), len(from_block(event.rows))
@@ -104,7 +105,7 @@ class Usage(NamedTuple):
 def run(
     command: Sequence[object],
     folder: Path | None = None,
-    status: int = 0,
+    statuses: Collection[int] = (0,),
     environment: dict[str, str] | None = None,
 ) -> Usage:
     started = time.monotonic()
@@ -115,7 +116,7 @@ def run(
         capture_output=True,
         text=True,
     )
-    assert done.returncode == status, done.stderr
+    assert done.returncode in statuses, done.stderr
     return Usage(time.monotonic() - started, done.stdout)
 
 

@@ -1,6 +1,7 @@
 """Beside a checkout of an earlier release, in one run. The two take turns, as machines drift."""
 
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,7 @@ for line in sys.stdin:
     print(played_here(cell(**options), games)[0], flush=True)
 """
 POLICY_GAME = {"players": 16, "arms": 32, "horizon": 1e6}
+UCB = ["mctopm:index=ucb", "selfish:index=ucb"]
 PLANNED: dict[str, tuple[int, dict[str, Any]]] = {
     "`sic-mmab`, the authors' game": (30, AUTHORS_GAME),
     "`sic-mmab`, M=5, K=23, `uniform`": (20, {"players": 5, "arms": 23, "means": "uniform"}),
@@ -59,7 +61,7 @@ def planned(released: Path) -> Iterator[Figure]:
 
 def policies(released: Path) -> Iterator[Figure]:
     with _timer(released.resolve()) as theirs, _timer(HERE) as ours:
-        for spec in ("mctopm", "randtopm", "rhorand", "selfish", "mctopm:index=ucb", "dpe1"):
+        for spec in ("mctopm", "randtopm", "rhorand", "selfish", *UCB, "dpe1"):
             game = 1, POLICY_GAME | {"protocol": spec}
             now = ours(*game)
             yield Figure(f"`{spec}`, {now:.1f} s a game: times as fast", theirs(*game) / now, "×")
@@ -70,15 +72,20 @@ def commands(released: Path) -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as folder:
             cache = {"XDG_CACHE_HOME": folder} if cold else {}
             command = [*RAYAGENTS, *words.split()]
-            return run(command, Path(folder), environment=_environment(checkout) | cache).seconds
+            # 0.1.0 is now and then aborted as it exits, with all its work done.
+            statuses = (0,) if checkout == HERE else (0, -signal.SIGABRT)
+            return run(command, Path(folder), statuses, _environment(checkout) | cache).seconds
 
+    for checkout in (HERE, released.resolve()):
+        seconds(checkout, "trace -M 2 -K 3", cold=False)  # compile
     for name, words, cold in (
         ("the default sweep", "sweep", False),
         ("one tiny game", "sweep -M 2 -K 3 --runs 1 --no-report", False),
+        ("the default sweep after installing", "sweep", True),
         ("the first game after installing", "trace -M 2 -K 3", True),
         ("a few large games on `auto`", "sweep -M 8,32,64 -K 128 --runs 5 --no-report", False),
     ):
-        turns = 1 if "128" in words else 2
+        turns = 1 if "128" in words or cold else 3
         pairs = [
             [seconds(c, words, cold) for c in (HERE, released.resolve())] for _ in range(turns)
         ]

@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,13 +83,22 @@ def present(
     if summary:
         _print_summary(study)
     if report:
+        write_report = load_writer()
         with our_settings():
-            from rayagents.output.report.writing import write_report  # Matplotlib is slow to load
-
             written = write_report(study, *report)
         if summary:
             notify("")
         notify(f"Wrote {written[0]}, and beside it {', '.join(path.name for path in written[1:])}")
+
+
+def load_writer() -> Callable[[Study, Path, Path, str], list[Path]]:
+    """Only when it is needed, as Matplotlib and its font are slow to load."""
+    with our_settings():
+        from rayagents.output.report.font import register_font
+        from rayagents.output.report.writing import write_report
+
+        register_font()
+    return write_report
 
 
 def _print_summary(study: Study) -> None:

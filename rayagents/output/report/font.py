@@ -18,12 +18,12 @@ USUAL_LETTERS = "".join(map(chr, range(32, 127))) + "±×÷·–−…Δμ⁰¹�
 
 def quick_font() -> AbstractContextManager[None]:
     """Any other letter comes from the whole font, and so looks the same."""
-    _register()
+    register_font()
     return matplotlib.rc_context({"font.family": [CUT, WHOLE]})
 
 
 @cache
-def _register() -> tempfile.TemporaryDirectory[str]:
+def register_font() -> tempfile.TemporaryDirectory[str]:
     """The file lasts as long as this process."""
     options = subset.Options(layout_features=["kern"], notdef_outline=True)
     options.drop_tables += ["FFTM", "GSUB", "MATH"]

@@ -35,6 +35,7 @@ BAD = {
     "--means linear:0.9": "linear:FIRST,LAST",
     "--means lineer:0.9,0.1": "Did you mean 'linear'",
     "--means 0.9,0.1 -K 5": "--means lists 2 arms",
+    "--means 0.9,0.5,0.1 -M 2 -K 2M": "--arms is 2M, but --means lists 3 arms",
     "--means 2,3 --rewards constant -M 1": "needs rewards in [0, 1]",
     "--rewards gaussian:1": "sic-mmab needs rewards in [0, 1]",
     "--rewards gaussian:0": "SIGMA must be above 0",

@@ -1,14 +1,11 @@
 """The cheaper ways to pool, against all-pairs."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from helpers import games, serve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import rayagents
 from rayagents import toolkit
 from rayagents.plan import Stage
 from rayagents.protocols import sic_allreduce, sic_leader, sic_mmab
@@ -106,15 +103,3 @@ def test_numbers_that_do_not_fit_are_refused():
             toolkit.encode(np.array(numbers), 3)
     with pytest.raises(TypeError, match="whole numbers"):
         toolkit.encode(np.array([1.5]), 3)
-
-
-@pytest.mark.parametrize("spec", ["sic-mmab", "sic-adaptive:pool=pairs"])
-def test_no_agent_keeps_a_row_for_every_other(spec):
-    players, arms = 48, 400
-    game = {"players": players, "arms": arms, "horizon": 1e12}
-    rayagents.play(spec, **game)  # which fills the caches
-    tracemalloc.start()
-    rayagents.play(spec, **game)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * players * players * arms

@@ -119,7 +119,8 @@ def _check_means(settings: Settings) -> None:
     if all(means.arms for means in all_means):
         listed = {means.arms for means in all_means}
         for count in settings.grid.get("arms", ()):
-            if not count.per_player and count.number not in listed:
+            teams = {means.players for means in all_means if means.players}
+            if listed.isdisjoint(map(count.given, teams or _values(settings, "players"))):
                 raise BadInput(f"--arms is {count}, but --means lists {min(listed)} arms.")
 
 

@@ -231,3 +231,13 @@ def test_a_sweep_ends_if_the_cluster_fails_every_reservation(sweep, monkeypatch)
     monkeypatch.setattr("rayagents.runtime.slot.Slot.open", fail)
     with pytest.raises(rayagents.Failure, match="starts no worker: WorkerCrashedError"):
         sweep("etc", "packed", arms=2, runs=2)
+
+
+def test_forked_workers_draw_ids_of_their_own():
+    @ray.remote(num_cpus=0)
+    class Drawer:
+        def draw(self):
+            return ray.WorkerID.from_random().hex()
+
+    actors = [Drawer.remote() for _ in range(3)]
+    assert len(set(ray.get([one.draw.remote() for one in actors]))) == 3

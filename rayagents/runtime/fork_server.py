@@ -19,7 +19,8 @@ from unittest.mock import patch
 
 from rayagents.runtime import fork_client, ray_private
 
-PRELOADED = ("rayagents.runtime.agent_actor", "rayagents.toolkit", "numpy.random")
+PRELOADED = ("rayagents.agents.batch", "rayagents.catalogue.protocol", "numpy.random")
+"""Nothing that declares an actor: Ray would seed its random ids, and all forks then share them."""
 
 
 @contextmanager

@@ -59,14 +59,14 @@ def trace(
 
 
 def report(
-    folder: Any = "results", *, out: Any = None, protocol_version: Any = None, **options: Any
+    folder: Any = None, *, out: Any = None, protocol_version: Any = None, **options: Any
 ) -> Path:
     """Report on the games of a folder that match the options, and return the page's path."""
     from rayagents.output.report.command import run_report
 
     given = {"out": out, "protocol_version": protocol_version, **options}
     words = [
-        repr(str(folder)),
+        *([] if folder is None else [repr(str(folder))]),
         *(f"{name}={value!r}" for name, value in given.items() if value is not None),
     ]
     command = f"rayagents.report({', '.join(words)})"

@@ -76,14 +76,17 @@ def sweep(**options: Any) -> None:
 
 
 @commands.command()
-@click.argument("folder", metavar="DIR", default="results")
+@click.argument("folder", metavar="[DIR]", required=False)
 @_with_settings([*FILTERS, *LOOK], defaults=["band"])
 @click.option("--protocol-version", metavar="LIST", help="current, or some versions.")
 @click.option("--out", metavar="DIR", help="Write here, and keep the folder's report.")
-def report(folder: str, out: str | None, protocol_version: str | None, **options: Any) -> None:
+def report(
+    folder: str | None, out: str | None, protocol_version: str | None, **options: Any
+) -> None:
     """Report on the games in a folder, with no Ray.
 
-    It covers them all, or those that match the options.
+    It covers them all, or those that match the options. DIR is by default the config file's out,
+    or else results.
     """
     from rayagents.output.report.command import run_report
 

@@ -172,10 +172,17 @@ def current(folder):
     return sorted((row["protocol"], arms[row["protocol_version"]]) for row in rows)
 
 
-def test_each_set_of_options_has_its_own_current_version(swept, tmp_path):
+def test_options_last_swept_before_an_edit_are_not_current(swept, tmp_path):
     swept(0, options=["", ":x=1"])
     swept(1)
-    assert current(tmp_path / "results") == [("v.py:mine", 1), ("v.py:mine:x=1", 0)]
+    assert current(tmp_path / "results") == [("v.py:mine", 1)]
+
+
+def test_a_report_says_when_options_are_compared_across_an_edit(swept, tmp_path):
+    swept(0, options=[":x=1"])
+    swept(1)
+    page = rayagents.report(tmp_path / "results").read_text(encoding="utf-8")
+    assert "played by different versions of its code" in page
 
 
 def test_after_an_edit_is_undone_the_earlier_version_is_current(swept, tmp_path):

@@ -108,3 +108,20 @@ def test_a_protocol_from_a_cell_is_swept_traced_and_reported(tmp_path, capsys):
     assert rayagents.trace(tmp_path, stored["game_id"], figure=figure)["curve"] == stored["curve"]
     assert "agrees with the stored game" in capsys.readouterr().out
     assert "mine" in rayagents.report(tmp_path).read_text(encoding="utf-8")
+
+
+def test_names_in_any_script_stay_whole_and_a_matrix_goes_by_its_size(cli, tmp_path, recwarn):
+    means = "matrix:0.91,0.52,0.23,0.14/0.85,0.66,0.37,0.18"
+    (tmp_path / "study.toml").write_text(
+        f'means = "{means}"\nprotocol = "beacon,m-etc-elim"\nhorizon = 1e4\nruns = 2\n'
+        'out = "mine"\nnames = { beacon = "Łukasz 自" }\nlegend_order = "becon"',
+        encoding="utf-8",
+    )
+    status, _, err = cli("sweep", "--config", "study.toml", "--engine", "local", "--no-report")
+    assert (status, err.count("has no 自,"), err.count("No protocol here is becon")) == (0, 1, 1)
+    assert cli("report", "--config", "study.toml")[0] == 0
+    assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
+    assert "Łukasz 自" in (tmp_path / "mine/tables/league.tex").read_text(encoding="utf-8")
+    assert "2 × 4 matrix" in PdfReader(tmp_path / "mine/figures/stages.pdf").pages[0].extract_text()
+    beacon = rayagents.load(tmp_path / "mine").to_pylist()[0]
+    assert [phase["phase"] for phase in beacon["phases"]] == [0]

@@ -1,16 +1,17 @@
 """What figures and tables call protocols and settings, in the field's notation."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 from rayagents.common.formatting import scientific
-from rayagents.common.matplotlib_settings import import_matplotlib
-from rayagents.errors import BadInput
-from rayagents.settings.labels import describe, setting_value
+from rayagents.settings.labels import describe, setting_value, split_spec
 from rayagents.settings.reading import read_options
 from rayagents.settings.table import LETTERS, LOOK
+
+MAX_MEANS_SHOWN = 36
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,6 @@ class Look:
     @classmethod
     def read(cls, options: Mapping[str, Any]) -> "Look":
         return cls.of(read_options(options, LOOK))
-
-
-def split_spec(spec: str) -> tuple[str, list[str]]:
-    """A stored protocol's name, and its options as `key=value`."""
-    name, _, options = spec.rpartition(":")
-    return (name, options.split(",")) if name and "=" in options else (spec, [])
 
 
 def protocol_label(
@@ -62,10 +57,17 @@ def _keys(options: Iterable[str]) -> set[str]:
     return {option.partition("=")[0] for option in options}
 
 
-def strangers(look: Look, specs: Iterable[str]) -> list[str]:
-    """The protocols that the user's choices name, and that are not among these."""
-    known = {name for spec in specs for name in (spec, split_spec(spec)[0])}
-    return [name for name in dict.fromkeys([*look.names, *look.colours]) if name not in known]
+def name_long_means(specs: Iterable[str]) -> dict[str, str]:
+    """Lists and matrices too long for a title go by their size. Several are numbered."""
+    written_out = (spec for spec in dict.fromkeys(specs) if re.match(r"(matrix:)?-?\d", spec))
+    long = [spec for spec in written_out if len(spec) > MAX_MEANS_SHOWN]
+    names = {}
+    for number, spec in enumerate(long, 1):
+        rows = spec.split("/")
+        arms = rows[0].count(",") + 1
+        size = f"{len(rows)} × {arms} matrix" if spec.startswith("matrix") else f"{arms} means"
+        names[spec] = f"{size} (no. {number})" if len(long) > 1 else size
+    return names
 
 
 def notation(name: str, value: Any) -> str:
@@ -83,13 +85,3 @@ def notation(name: str, value: Any) -> str:
     if name == "means":
         return f"μ = {setting_value(name, value)}"
     return "no sensing" if (name, value) == ("sensing", "none") else describe({name: value})
-
-
-def check_colours(look: Look) -> None:
-    if look.colours:
-        import_matplotlib()
-        from matplotlib.colors import is_color_like
-
-        for colour in look.colours.values():
-            if not is_color_like(colour):
-                raise BadInput(f"{colour!r} is no colour. Give a name such as teal, or #008080.")

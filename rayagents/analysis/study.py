@@ -11,7 +11,7 @@ from rayagents.analysis import theory
 from rayagents.analysis.fits import Fit, fit_exponents
 from rayagents.analysis.frames import as_table
 from rayagents.analysis.metrics import with_metric_columns
-from rayagents.analysis.naming import Look, notation, protocol_label
+from rayagents.analysis.naming import Look, name_long_means, notation, protocol_label
 from rayagents.analysis.summary import CellGames, split_into_cells, varied_settings
 from rayagents.catalogue.built_in import built_in
 from rayagents.catalogue.lookup import find_protocol
@@ -72,12 +72,18 @@ class Study:
         for name, value in settings.items():
             if name == "protocol":
                 words.append(self._protocol_label(value))
+            elif name == "means" and value in self._long_means:
+                words.append(self._long_means[value])
             elif name != "protocol_version":
                 words.append(notation(name, value))
             elif spec not in self.versions or len(self.versions[spec]) > 1:
                 is_current = value in self.current.values()
                 words.append(f"version {value}{' (current)' if is_current else ''}")
         return ", ".join(words)
+
+    @cached_property
+    def _long_means(self) -> dict[str, str]:
+        return name_long_means(cell.settings["means"] for cell in self.cells)
 
     def _protocol_label(self, spec: str) -> str:
         if spec not in self.versions:

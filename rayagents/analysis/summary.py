@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtrit
 
-from rayagents.analysis.naming import split_spec
 from rayagents.errors import unknown
 from rayagents.game.outcome import Status
 from rayagents.plan import Floats, Ints
 from rayagents.results.schema import MEASURES, SETTINGS
+from rayagents.settings.labels import split_spec
 from rayagents.settings.table import KINDS
 
 SIZES = ("players", "arms")

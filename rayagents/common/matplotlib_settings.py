@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+FONT = "DejaVu Sans"
+"""Matplotlib's default, which comes with it."""
 _STYLE = [
     "default",
     {

@@ -8,8 +8,8 @@ from typing import Any
 
 from matplotlib.colors import to_hex, to_rgb
 
-from rayagents.analysis.naming import split_spec
 from rayagents.analysis.study import Study
+from rayagents.settings.labels import split_spec
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PINK, YELLOW, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#666666"

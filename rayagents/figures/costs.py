@@ -23,6 +23,8 @@ Theory = Mapping[str, tuple[Callable[[CellGames], float], str]]
 """Lines to draw beside each series: by name, a cell's value and a line style."""
 
 MAX_BESIDE_THEORY = 3
+LOWER_BOUND = "centralised lower bound"
+"""It is the game's, and no protocol's."""
 
 
 def growth(
@@ -57,9 +59,7 @@ def regret_and_theory(ax: Axes, games: Games, **look: Any) -> None:
     """Regret beside the centralised lower bound, which is asymptotic."""
     study = style.study_of(games, look)
     chosen = _any_slice(study, study.cells, study.regret_lower_bound)
-    _draw(
-        ax, study, chosen, "regret", {"centralised lower bound": (study.regret_lower_bound, "-.")}
-    )
+    _draw(ax, study, chosen, "regret", {LOWER_BOUND: (study.regret_lower_bound, "-.")})
 
 
 def etc_and_theory(ax: Axes, games: Games, **look: Any) -> None:
@@ -135,7 +135,7 @@ def _draw(
     lines_drawn: dict[str, dict[str, Any]] = {}
     for number, series in enumerate(chosen.series):
         xs = np.array(series.positions)
-        look, _ = style.series_look(ax, study, series.cells[0], series.label)
+        look, nth = style.series_look(ax, study, series.cells[0], series.label)
         if named:  # side by side, so that intervals do not hide each other
             shift = (number - (len(chosen.series) - 1) / 2) * 0.5 / len(chosen.series)
             xs = np.array([positions.index(name) + shift for name in series.positions])
@@ -149,6 +149,8 @@ def _draw(
             xs, means, "-" if not named else "", linewidth=0 if named else 1.4, **look
         )
         line.set(markersize=4, label=series.label)
+        if not named and not theory:  # or dashes would pass for theory
+            line.set_linestyle(style.DASHES[nth % len(style.DASHES)])
         marked = np.array([style.is_marked(cell) for cell in series.cells])
         ax.plot(xs[marked], means[marked], linewidth=0, markersize=5, mfc="white", **look)
         entries.append((line, series.label or study.name(series.cells[0])))
@@ -161,13 +163,14 @@ def _draw(
                 alone = named or np.count_nonzero(~np.isnan(values)) == 1
                 mark = {"marker": "x" if dashes == ":" else "_", "markersize": 9, "linewidth": 0}
                 lines_drawn[name] = {**(mark if alone else {"linewidth": 1.2}), "linestyle": dashes}
-                ax.plot(xs, values, color=look["color"], label=name, **lines_drawn[name])
+                colour = colours.GREY if name == LOWER_BOUND else look["color"]
+                ax.plot(xs, values, color=colour, label=name, **lines_drawn[name])
                 heights += values.tolist()
 
     for cell in chosen.references:
         label, level = study.label(cell.settings), style.central(study, cell, measure).mean
         look, number = style.series_look(ax, study, cell, label)
-        line = ax.axhline(level, color=look["color"], ls=style.DASHES[1 + number % 2], label=label)
+        line = ax.axhline(level, color=look["color"], ls=style.DASHES[1 + number % 3], label=label)
         entries.append((line, label))
         heights.append(level)
     entries += [(Line2D([], [], color=colours.GREY, **how), n) for n, how in lines_drawn.items()]

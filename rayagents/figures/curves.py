@@ -12,6 +12,7 @@ from rayagents.analysis.summary import CellGames, estimates, quantiles
 from rayagents.figures import style
 from rayagents.figures.slices import MAX_SERIES, NothingToDraw, narrow
 from rayagents.figures.style import Games
+from rayagents.game.outcome import Status
 from rayagents.plan import Floats
 
 
@@ -77,7 +78,7 @@ def _active(cell: CellGames, what: str, most: int | None = None) -> tuple[Floats
     last = restart == latest[game]
     phases, place = np.unique(phase[last], return_inverse=True)
     means = np.bincount(place, active[last]) / len(lists)
-    if len(phases) > 1 and not cell.cut_short:
+    if len(phases) > 1 and not cell.cut_short and Status.NEVER_COMMITS not in set(cell["status"]):
         return np.append(phases, phases[-1] + 1), np.append(means, 0)
     return phases, means
 

@@ -11,11 +11,11 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from rayagents.analysis.comparison import game_settings
-from rayagents.analysis.naming import split_spec
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames
 from rayagents.errors import BadInput, unknown
 from rayagents.results.schema import SETTINGS
+from rayagents.settings.labels import split_spec
 from rayagents.settings.table import KINDS, LETTERS
 
 MAX_SERIES, MAX_PROTOCOLS = 6, 16

@@ -16,13 +16,14 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from rayagents.analysis.naming import Look, check_colours
+from rayagents.analysis.look_checks import check_look
+from rayagents.analysis.naming import Look
 from rayagents.analysis.study import Study
 from rayagents.analysis.summary import CellGames, Estimate, Unfit
 from rayagents.common.formatting import scientific
 from rayagents.figures.colours import GREEN, GREY, MARKERS, RED, SKY, YELLOW, protocol_look
 
-DASHES = ("-", "--", "-.", (0, (1, 1)))
+DASHES: tuple[Any, ...] = ("-", "--", "-.", (0, (1, 1)))
 STAGE_COLOURS = {"init": YELLOW, "explore": SKY, "comm": RED, "exploit": GREEN}
 STAGE_NAMES = {
     "init": "initialisation",
@@ -61,7 +62,7 @@ def shared(figure: Any) -> Shared:
 def study_of(games: Games, look: dict[str, Any]) -> Study:
     if isinstance(games, Study):
         return games
-    check_colours(chosen := Look.read(look))
+    check_look(chosen := Look.read(look))
     return Study(games, look=chosen)
 
 

@@ -39,6 +39,7 @@ def beacon(arms: int, rng: np.random.Generator, warm_up: int = 256) -> Steps[Non
     chair, team = yield from form_team(arms, rng)
     if not team.is_possible:
         yield give_up(team, chair)
+    team.phase = 0  # it has no phases
     own = Samples(arms, warm_up)
     first = 1 << (warm_up.bit_length() - 1)
     own.at_level = yield from explore(team, first)

@@ -3,7 +3,7 @@
 import json
 import platform
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.protocol import Protocol
 from rayagents.errors import BadInput
 from rayagents.results.store import writing
+from rayagents.settings.labels import code_name
 
 FILE = "sweeps.json"
 
@@ -63,16 +64,22 @@ def locate_protocol(folder: Path, name: str, protocol_version: str) -> str:
     return name
 
 
-def last_swept(folder: Path) -> dict[str, str]:
-    """The version with which each protocol was."""
-    names = (name for sweep in past_sweeps(folder) for name in sweep.get("protocols", ()))
-    return dict(name.rsplit(" ", 1) for name in names)
+def last_swept(folder: Path, specs: Collection[str]) -> dict[str, str]:
+    """The version with which each protocol last was, whatever its options were then."""
+    versions = {}
+    for sweep in past_sweeps(folder):
+        swept = dict(name.rsplit(" ", 1) for name in sweep.get("protocols", ()))
+        by_code = {code_name(spec): version for spec, version in swept.items()}
+        for spec in specs:
+            if found := swept.get(spec) or by_code.get(code_name(spec)):
+                versions[spec] = found
+    return versions
 
 
-def current_versions(folder: Path, specs: Iterable[str]) -> dict[str, str]:
+def current_versions(folder: Path, specs: Collection[str]) -> dict[str, str]:
     """A built-in's is that of the code here; another's, the one that the folder was last swept
     with."""
-    current = last_swept(folder)
+    current = last_swept(folder, specs)
     for spec in specs:
         if spec.partition(":")[0] in built_in():
             with suppress(BadInput):  # an option of another release

@@ -31,6 +31,18 @@ def notable(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def split_spec(spec: str) -> tuple[str, list[str]]:
+    """A stored protocol's name, and its options as `key=value`."""
+    name, _, options = spec.rpartition(":")
+    return (name, options.split(",")) if name and "=" in options else (spec, [])
+
+
+def code_name(spec: str) -> tuple[str, bool]:
+    """Stored protocols that agree in this run the same code, and so should have one version."""
+    name, options = split_spec(spec)
+    return name, any(option.startswith("anytime=") for option in options)
+
+
 def _prefix(name: str) -> str:
     if name in LETTERS:
         return f"{LETTERS[name]}="

@@ -56,6 +56,8 @@ def read_means(spec: Any) -> Means:
     typed = ",".join(map(str, several(spec))).strip()
     family, _, rest = (part.strip() for part in typed.strip(BRACKETS).partition(":"))
     if not re.fullmatch(r"[a-z]+", family := family.lower()) or family in ("nan", "inf"):
+        if re.search(r"=|\.(csv|npy|txt)$", typed, re.IGNORECASE):
+            raise _unreadable(typed)
         return _list(_numbers(typed))
     if family not in FAMILIES:
         raise unknown("family of means", family, FAMILIES)

@@ -45,7 +45,7 @@ def collect(
             notify(f"Found {found:,} of the {(~others).sum():,} games in {folder}.")
         stored |= others
         if stored.all():
-            last = last_swept(folder)
+            last = last_swept(folder, list(map(str, grid.protocols)))
             if any(last.get(str(p), p.version) != p.version for p in grid.protocols):
                 record_sweep(folder, command, grid.protocols)  # an edit has been undone
             return None

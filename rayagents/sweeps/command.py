@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from rayagents.analysis.naming import Look, check_colours
+from rayagents.analysis.look_checks import check_look, doubts
+from rayagents.analysis.naming import Look
 from rayagents.catalogue.pickling import pickled
 from rayagents.common.files import in_throwaway_folder
 from rayagents.common.formatting import plural, size_in_words
@@ -41,9 +42,11 @@ def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
     grid = make_grid(settings, on_this_machine=is_local or ray_address(settings) in (None, "local"))
     _check_reading_back(settings, grid, for_python)
     look = Look.of(vars(settings))
-    check_colours(look)
+    check_look(look)
     for protocol in () if is_local else grid.protocols:
         pickled(protocol)  # refuse one that cannot travel before anything is touched
+    for doubt in doubts(look, list(map(str, grid.protocols))):
+        notify(doubt)
     if grid.skipped:
         notify(grid.skipped)
     if in_throwaway_folder(Path()):

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from rayagents.analysis.frames import with_phase_counts
-from rayagents.analysis.naming import Look, check_colours, strangers
+from rayagents.analysis.look_checks import check_look, doubts
+from rayagents.analysis.naming import Look
 from rayagents.analysis.study import Study
 from rayagents.catalogue.protocol import Protocol
 from rayagents.common.files import read_path
@@ -21,7 +22,7 @@ from rayagents.output.report.findings import headlines
 from rayagents.results.history import current_versions
 from rayagents.results.parts import read_part, stored_parts
 from rayagents.results.selection import select_games
-from rayagents.settings.reading import read_options
+from rayagents.settings.reading import default, read_options
 from rayagents.settings.specs import comma_list
 from rayagents.settings.table import FILTERS, LOOK
 
@@ -41,15 +42,21 @@ def run_report(
     folder: Any, out: Any, versions: Any, options: Mapping[str, Any], command: str, summary: bool
 ) -> Path:
     """What `rayagents report` and `rayagents.report` both do. Returns the page."""
-    given, source = read_options(options, [*FILTERS, *LOOK]), read_path(folder, "DIR")
+    given = read_options(options, [*FILTERS, *LOOK])
+    if folder is None:
+        folder = read_options({"config": options.get("config")}, ["out"]).get("out", default("out"))
+    source = read_path(folder, "DIR")
     request = ReportRequest(source, source if out is None else read_path(out, "--out"), command)
     filters = {name: value for name, value in given.items() if name in FILTERS}
     asked = [spec for spec in given.get("protocol", ()) if isinstance(spec, str)]
     look = Look.of({"legend_order": asked} | given)
-    check_colours(look)
+    check_look(look)
     if versions is not None:
         filters["protocol_version"] = _versions(source, comma_list(versions, "--protocol-version"))
-    present(select_games(source, filters, derive=with_phase_counts), (), look, request, summary)
+    games = select_games(source, filters, derive=with_phase_counts)
+    for doubt in doubts(Look.of(given), games["protocol"].unique().to_pylist()):
+        notify(doubt)
+    present(games, (), look, request, summary)
     return request.out / "report.html"
 
 
@@ -71,12 +78,6 @@ def present(
     summary: bool,
 ) -> None:
     study = Study(games, protocols, look)
-    if unknown := strangers(look, study.versions):
-        known = ", ".join(list(study.versions)[:MAX_ROWS])
-        notify(
-            f"No protocol here is {unknown[0]}, so its name or colour is unused. There are: "
-            f"{known}."
-        )
     twice = [spec for spec, versions in study.versions.items() if len(versions) > 1]
     if report and twice:
         study.current = current_versions(report.folder, twice)

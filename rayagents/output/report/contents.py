@@ -42,7 +42,10 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
     maps: list[DrawPanel] = [
         partial(figures.heat_map, protocol=p) for p in protocols[:MAX_HEAT_MAPS]
     ]
-    yield FigureSpec("growth", "heat-map", "Mean communication rounds over M and K.", maps)
+    caption = "Mean communication rounds over M and K."
+    if len(protocols) > MAX_HEAT_MAPS:
+        caption += f" Only the first {MAX_HEAT_MAPS} protocols are drawn: see --legend-order."
+    yield FigureSpec("growth", "heat-map", caption, maps)
 
     yield FigureSpec(
         "theory",
@@ -84,7 +87,7 @@ def figure_specs(study: Study) -> Iterator[FigureSpec]:
         yield FigureSpec("settings", f"by-{_file_name(axis)}", f"Cost against {what}.", panels)
 
     for number, metric in enumerate(study.metrics[:MAX_METRICS]):
-        axes = [*LETTERS, *others, *swept_options(study)]
+        axes = dict.fromkeys([*LETTERS, *others, *swept_options(study)])
         panels = [partial(figures.growth, measure=metric, against=axis) for axis in axes]
         panels.append(partial(figures.side_by_side, measure=metric))
         caption = f"{metric}, as the protocol recorded it: the mean over its agents."

@@ -9,6 +9,7 @@ from rayagents.analysis.summary import CellGames, Unfit
 from rayagents.common.formatting import number, plural, with_interval
 from rayagents.game.outcome import Status
 from rayagents.output.report.laws import law_sentences
+from rayagents.settings.labels import code_name
 from rayagents.settings.table import LETTERS
 
 MAX_NAMED = 4
@@ -21,23 +22,39 @@ MEANINGS = {
 
 def findings(study: Study) -> list[str]:
     """The laws first, one sentence for each protocol."""
-    parts = (law_sentences, _winner, _versions, _costliest, _overtaking, _sharing, _endings)
-    return [sentence for part in (*parts, left_out, _assumptions) for sentence in part(study)]
+    parts = (law_sentences, _winner, _versions, _mixed_versions, _costliest, _overtaking, _sharing)
+    return [
+        sentence for part in (*parts, _endings, left_out, _assumptions) for sentence in part(study)
+    ]
 
 
 def headlines(study: Study, max_laws: int) -> list[str]:
     """What the terminal has room for."""
     laws = list(law_sentences(study))
     if len(laws) > max_laws:
-        laws[max_laws:] = [f"The report has {plural(len(laws) - max_laws, 'more such law')}."]
+        laws[max_laws:] = [
+            f"The report says this of {plural(len(laws) - max_laws, 'more protocol')}."
+        ]
     misplaced = [sentence for sentence in _assumptions(study) if "wrongly assumes" in sentence]
-    return [*laws, *_winner(study), *_versions(study), *left_out(study), *misplaced]
+    versions = [*_versions(study), *_mixed_versions(study)]
+    return [*laws, *_winner(study), *versions, *left_out(study), *misplaced]
 
 
 def _where(study: Study, cell: CellGames) -> str:
     return study.describe(
         {n: v for n, v in cell.settings.items() if n in study.varied or n in LETTERS}
     )
+
+
+def _mixed_versions(study: Study) -> Iterator[str]:
+    by_code: dict[tuple[str, bool], set[frozenset[str]]] = {}
+    for spec, versions in study.versions.items():
+        by_code.setdefault(code_name(spec), set()).add(frozenset(versions))
+    for name in dict.fromkeys(name for (name, _), sets in by_code.items() if len(sets) > 1):
+        yield (
+            f"The options of {name} were played by different versions of its code. "
+            "Sweep them all again, or report with --protocol-version current."
+        )
 
 
 def _versions(study: Study) -> Iterator[str]:

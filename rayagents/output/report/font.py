@@ -12,14 +12,16 @@ import matplotlib
 from fontTools import subset
 from matplotlib import font_manager
 
-WHOLE, CUT = "DejaVu Sans", "DejaVu Sans Cut"
+from rayagents.common.matplotlib_settings import FONT
+
+CUT = f"{FONT} Cut"
 USUAL_LETTERS = "".join(map(chr, range(32, 127))) + "±×÷·–−…Δμ⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 
 
 def quick_font() -> AbstractContextManager[None]:
     """Any other letter comes from the whole font, and so looks the same."""
     register_font()
-    return matplotlib.rc_context({"font.family": [CUT, WHOLE]})
+    return matplotlib.rc_context({"font.family": [CUT, FONT]})
 
 
 @cache
@@ -31,7 +33,7 @@ def register_font() -> tempfile.TemporaryDirectory[str]:
     subsetter.populate(text=USUAL_LETTERS)
     folder = tempfile.TemporaryDirectory(prefix="rayagents-")
     path = Path(folder.name) / "cut.ttf"
-    with subset.load_font(font_manager.findfont(WHOLE), options) as font:
+    with subset.load_font(font_manager.findfont(FONT), options) as font:
         subsetter.subset(font)
         font.save(path)
     entry = font_manager.FontEntry(fname=str(path), name=CUT, size="scalable")

@@ -37,6 +37,7 @@ def latex_files(study: Study) -> dict[str, str]:
     files = {}
     for number, table in enumerate(tables.league_tables(study, LEAGUE_COLUMNS), 1):
         name = "league.tex" if number == 1 else f"league-{number}.tex"
+        table = table._replace(headings=["mean regret of", *table.headings[1:]])
         files[name] = _tabular(table, [1.7, *[1.4] * (len(table.headings) - 1)])
     if (standings := tables.standings_table(study)).rows:
         files["standings.tex"] = _tabular(standings, [1.05, 0.68, 0.4, 0.45])
@@ -64,7 +65,7 @@ def _tabular(table: Table, inches: list[float]) -> str:
 
 
 def escape(text: str) -> str:
-    """Text stays text, in what pdfLaTeX can set."""
+    """Text stays text. A letter that the paper has no font for is for LaTeX to name."""
     pieces = re.split("([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)", text)
     return "".join(
         f"$^{{{piece.translate(_SUPERSCRIPTS)}}}$" if place % 2 else "".join(map(_letter, piece))
@@ -78,7 +79,4 @@ def _letter(letter: str) -> str:
     if letter in _GREEK:
         name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
         return f"$\\{name.capitalize() if letter.isupper() else name.lower()}$"
-    is_settable = " " <= letter <= "~" or (
-        letter.isalpha() and "À" <= letter <= "ÿ" and letter not in "ÐÞðþ"
-    )
-    return _SPECIAL.get(letter, letter if is_settable else "?")
+    return _SPECIAL.get(letter, letter if letter.isprintable() else " ")

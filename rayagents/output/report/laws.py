@@ -69,7 +69,8 @@ def local_slopes(fit: Fit) -> str:
             if np.ptp(slopes) < 0.1 or low == high
             else f"{low} to {high}"
         )
-    return ", ".join(words if len(words) <= MAX_SLOPES else [*words[:3], "…", *words[-3:]])
+    then = ", then " if any(" to " in word for word in words) else ", "
+    return then.join(words if len(words) <= MAX_SLOPES else [*words[:3], "…", *words[-3:]])
 
 
 def _turn(fit: Fit) -> str:

@@ -6,6 +6,7 @@ import io
 import math
 import re
 import tempfile
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,8 @@ def _draw(study: Study) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
     files: dict[str, bytes] = {}
     pictures = []
     specs = list(figure_specs(study))
-    with quick_font():
+    with quick_font(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the user has been told, once
         rendered = forked_map(lambda spec: render(spec, study), specs)
     for spec, drawn in zip(specs, rendered, strict=True):
         if png := drawn.get(f"{spec.name}.png"):

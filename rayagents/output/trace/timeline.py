@@ -63,7 +63,8 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
     )
     ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.yaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    ticks = MaxNLocator(12, integer=True, min_n_ticks=1).tick_values(low - 0.5, high + 0.5)
+    ax.set_yticks([arm for arm in ticks if low <= arm <= high])
     ax.xaxis.set_major_formatter(FuncFormatter(lambda offset, _: f"{first + int(offset):,}"))
     style.label_axes(ax, "", entries, "round", "arm")
 

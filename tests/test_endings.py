@@ -13,6 +13,7 @@ from processes import alive, finish, stored, sweeping, wait_for
 
 import rayagents
 from rayagents import ProtocolError, toolkit
+from rayagents.runtime.costs import FORKS_WORKERS
 
 ENDLESS = {"players": 1, "arms": 4, "runs": 1e6, "engine": "packed"}
 
@@ -42,7 +43,7 @@ def test_sigterm_to_the_group_or_to_every_process_stops_the_sweep(everyone, tmp_
     assert (stored(tmp_path) >= saved, of_this_test(tmp_path)) == (True, [])
 
 
-@pytest.mark.parametrize("name", ["raylet", "gcs_server", "fork_server"])
+@pytest.mark.parametrize("name", ["raylet", "gcs_server", *["fork_server"] * FORKS_WORKERS])
 def test_a_sweep_whose_embedded_ray_dies_says_so(name, tmp_path):
     with sweeping(cwd=tmp_path, out=tmp_path, **ENDLESS) as sweep:
         wait_for(lambda: stored(tmp_path))

@@ -8,6 +8,7 @@ The constants were measured on the machine in docs/performance.md.
 import math
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import NamedTuple
 
 from rayagents.runtime.jobs import Job
@@ -22,7 +23,11 @@ class StartUp(NamedTuple):
     """Of CPU, for each actor."""
 
 
-EMBEDDED = StartUp(3.3, 0.15 if sys.platform == "linux" else 0.5)  # see fork_server.py
+_RAY = tuple(map(int, version("ray").split(".")[:2]))
+FORKS_WORKERS = sys.platform == "linux" and _RAY >= (2, 61)
+"""See fork_server.py. Elsewhere a fork is not safe, and an older Ray reads a worker's job as it is
+imported."""
+EMBEDDED = StartUp(3.3, 0.15) if FORKS_WORKERS else StartUp(4.3, 0.5)
 JOINED, CONNECTED = StartUp(3.5, 0.5), StartUp(1.5, 0.5)
 
 SECONDS_TO_LOAD_STEP = 0.7

@@ -6,7 +6,6 @@ tests have passed on.
 
 import os
 import secrets
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ import ray
 
 from rayagents.common.resources import available_cpus, available_memory
 from rayagents.runtime import ray_private
+from rayagents.runtime.costs import FORKS_WORKERS
 from rayagents.runtime.fork_server import forked_workers
 
 MAX_OBJECT_STORE, MIN_OBJECT_STORE = 2 << 30, 100 << 20
@@ -34,7 +34,7 @@ def embedded_ray(folder: Path, **options: Any) -> Iterator[None]:
         stack.enter_context(patch.dict(os.environ, token))
         os.environ.pop("RAY_ADDRESS", None)
         ray_private.forget_token()
-        if sys.platform == "linux":  # elsewhere a fork is not safe
+        if FORKS_WORKERS:
             stack.enter_context(forked_workers(folder))
         stack.callback(ray.shutdown)
         with ray_private.no_dashboard_process():

@@ -63,8 +63,7 @@ def worker_script(path: str) -> Iterator[None]:
 
 
 def run_worker() -> None:
-    """Ray's own script for one, in a fork whose environment has just been set."""
-    Config.initialize("")  # which reads the job's id from there
+    """Ray's own script for one."""
     runpy.run_module("ray._private.workers.default_worker", run_name="__main__")
 
 

@@ -61,8 +61,8 @@ class Estimator:
             self._due = now + left * (now - since) / (done - done_then) if timed else 0.0
         stalled = now - self._moved_at
         if running and not done and not running[0].round and stalled > MIN_STALL_SECONDS:
-            starting = f"Starting the games of {jobs[0].name}"
-            return share, f"{starting}. The first after installing or editing also compile."
+            starting = f"{text}: starting {jobs[0].name}"
+            return share, f"{starting}. The first games after installing also compile."
         if running and stalled > MIN_STALL_SECONDS and now > self._due:
             place = f" is at round {running[0].round:,}" if running[0].round else " is being played"
             return share, f"{text}, none for {time_in_words(stalled)}: {jobs[0].name}{place}"

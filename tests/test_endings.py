@@ -155,3 +155,8 @@ def test_a_reader_that_leaves_costs_no_file(tmp_path):
     piped("trace", "-M", 2, "-K", 3)
     assert (tmp_path / "results" / "report.html").exists()
     assert (tmp_path / "trace.png").exists()
+
+
+def test_an_interruption_inside_exec_still_gives_the_status_130(tmp_path):
+    (tmp_path / "slow.py").write_text('exec("raise KeyboardInterrupt")')
+    run([*RAYAGENTS, "sweep", "--protocol", "slow.py:mine"], status=130, cwd=tmp_path)

@@ -93,7 +93,8 @@ def _play(
                         troubles.append(text)
                 store.save_if_due()
                 if number == 0:
-                    meanwhile()
+                    with uninterrupted():  # a library that is half imported stays broken
+                        meanwhile()
         finally:
             with uninterrupted():
                 store.save()

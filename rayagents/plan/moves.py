@@ -70,7 +70,7 @@ def dwell(arms: ArrayLike, rounds: int, *, sends: bool = False) -> Moves:
         return Moves()
     pattern = _pattern(arms)
     first = np.frombuffer(hold(0, rounds, sends=sends).data, np.int64)
-    segments = np.tile(first, (len(pattern) // 8, 1))
+    segments = first[None].repeat(len(pattern) // 8, 0)
     segments[:, -1] = np.frombuffer(pattern, np.int64)
     return Moves(segments.tobytes(), rounds * len(segments), 0, _highest(pattern))
 

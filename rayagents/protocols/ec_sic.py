@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rayagents.plan import Ints, Moves, Plan, Stage, dwell, hold
 from rayagents.toolkit.coding import encode
@@ -65,7 +66,8 @@ def ec_sic(
             counted = pulls * (team.players if count == "pooled" else 1)
             radius = math.sqrt(2 * log_horizon / counted) + gap / 8
             verdict = decide((means + theirs.sum(axis=0)) / team.players, radius, team.players)
-            rejected, accepted = team.arms[verdict == REJECT], team.arms[verdict == ACCEPT]
+            is_rejected, is_accepted = verdict == REJECT, verdict == ACCEPT
+            rejected, accepted = team.arms[is_rejected], team.arms[is_accepted]
             yield from channel.tell_all(team, np.array([len(rejected), len(accepted)]))
             yield from channel.tell_all(team, np.concatenate((rejected, accepted)))
         else:
@@ -73,19 +75,25 @@ def ec_sic(
             yield from channel.report(team, words)
             counts = (yield from channel.hear_in_turn(team, 2)).clip(0, len(means))
             named = yield from channel.hear_in_turn(team, int(counts.sum()))
-            rejected, accepted = (
-                np.intersect1d(part, team.arms) for part in np.split(named, counts[:1])
-            )
+            is_rejected = _are_named(team.arms, named[: counts[0]])
+            is_accepted = _are_named(team.arms, named[counts[0] :])
+            rejected, accepted = team.arms[is_rejected], team.arms[is_accepted]
 
         if len(accepted) or len(rejected):
             note("accepts arms {} and rejects {}", accepted, rejected)
         place, rank = highest_ranks_leave(team, len(accepted))
         if place is not None:
             yield commit(accepted[place])
-        undecided = team.arms[~np.isin(team.arms, np.concatenate((accepted, rejected)))]
+        undecided = team.arms[~(is_accepted | is_rejected)]
         team = Team(rank, team.players - len(accepted), undecided, team.phase + 1)
 
     yield give_up(team, chair)
+
+
+def _are_named(arms: Ints, named: Ints) -> NDArray[np.bool_]:
+    """A misread word may name an arm that is not among them."""
+    names = set(named.tolist())
+    return np.array([arm in names for arm in arms.tolist()])
 
 
 def _count(chair: int, arms: int, block: int) -> Steps[Team]:

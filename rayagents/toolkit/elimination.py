@@ -5,7 +5,7 @@ Every protocol of the family is this loop under its own `Rules`.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeAlias
 
@@ -169,8 +169,10 @@ class _Evidence:
 def _talkers(team: Team, shared: Ints) -> Team:
     """Agents who share rest on the accepted arms too, and take turns at the best of their homes."""
     arms = np.concatenate((shared, team.arms))
-    arms[: team.players] = np.roll(arms[: team.players], round(GOLDEN * team.phase * team.players))
-    return replace(team, arms=arms)
+    homes, others = arms[: team.players], arms[team.players :]
+    first = -round(GOLDEN * team.phase * team.players) % max(len(homes), 1)
+    arms = np.concatenate((homes[first:], homes[:first], others))
+    return Team(team.rank, team.players, arms, team.phase)
 
 
 def _pool_signed(pool: Pool, team: Team, numbers: Ints, widest: int, judge: Judge) -> Steps[Ints]:

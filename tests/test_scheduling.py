@@ -134,11 +134,11 @@ def test_the_time_left_follows_what_games_really_take():
     assert "also compile" in estimator.describe([Running(0, 0, 0)], start + 9)[1]
     estimator.finish(*quick, 100, 1)
     assert "left" not in estimator.describe([], start + 1)[1]
-    estimator.finish(*slow, 1, 30)  # thousands of times its forecast
-    assert estimator.describe([], start + 31)[1].endswith(
-        "(101 of 110 games), about 4 minutes left"
+    estimator.finish(*slow, 1, 27)  # thousands of times its forecast
+    assert estimator.describe([], start + 28)[1] == (
+        "10% of the work done (101 of 110 games), about 4 minutes left"
     )
-    late = estimator.describe([Running(1, 0, 77)], start + 600)[1]
+    late = estimator.describe([Running(1, 0, 77)], start + 570)[1]
     assert late.endswith(f"none for 9 minutes: {slow[0].name} is at round 77")
 
 

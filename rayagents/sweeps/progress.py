@@ -23,7 +23,7 @@ class Estimator:
 
     def __init__(self, jobs: Sequence[Job]):
         self._jobs, self._games = jobs, sum(len(job.runs) for job in jobs)
-        self._games_done, self._share = 0, 0.0
+        self._games_done = 0
         self._left: dict[bytes, float] = defaultdict(float)
         self._forecast: dict[bytes, float] = defaultdict(float)
         self._taken: dict[bytes, float] = defaultdict(float)
@@ -49,7 +49,7 @@ class Estimator:
         left = max(
             0, sum(seconds * self._correction(p) for p, seconds in self._left.items()) - partly
         )
-        share = self._share = max(self._share, min(done / (done + left), 0.99) if done else 0)
+        share = min(done / (done + left), 0.99) if done else 0
         text = f"{share:.0%} of the work done ({self._games_done:,} of {self._games:,} games)"
 
         if done != self._done:

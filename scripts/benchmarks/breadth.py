@@ -30,7 +30,10 @@ PLANNERS: list[Game] = [
     {"protocol": "sic-mmab", **MATRIX},
     {"protocol": "sic-mmab", **POISSON},
 ]
-AT_RANDOM: list[Game] = [{"protocol": "musical-chairs"}, {"protocol": "dynamic-chairs", **POISSON}]
+AT_RANDOM: list[Game] = [
+    {"protocol": "musical-chairs:explore=5e4"},
+    {"protocol": "dynamic-chairs", **POISSON},
+]
 POLICIES: list[Game] = [
     {"protocol": "mctopm"},
     {"protocol": "central-ts"},

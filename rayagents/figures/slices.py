@@ -16,7 +16,7 @@ from rayagents.analysis.summary import CellGames
 from rayagents.errors import BadInput, unknown
 from rayagents.results.schema import SETTINGS
 from rayagents.settings.labels import split_spec
-from rayagents.settings.table import KINDS, LETTERS
+from rayagents.settings.table import BY_LETTER, KINDS, LETTERS
 
 MAX_SERIES, MAX_PROTOCOLS = 6, 16
 HELD_FIRST = (*reversed(KINDS), *reversed(LETTERS))
@@ -92,7 +92,7 @@ def along(
     """Series of cells that differ only in `axis`: a setting, or an option of a protocol."""
     cells = study.cells if cells is None else cells
     everything, options, is_gap = cells, swept_options(study), axis == "gap"
-    axis = {letter: name for name, letter in LETTERS.items()}.get(axis, axis)
+    axis = BY_LETTER.get(axis, axis)
     if is_gap and (axis not in options or "means" in study.varied):
         axis, cells = "means", [cell for cell in cells if math.isfinite(study.gap(cell))]
     is_option = axis not in SETTINGS and axis in options

@@ -74,7 +74,7 @@ class Batch(NamedTuple):
 
 class Backlog:
     def __init__(self, request: Request, start_up: costs.StartUp):
-        self._request, self._start_up, self._engine = request, start_up, request.engine
+        self._request, self._start_up = request, start_up
         self._works = []
         for number, job in enumerate(request.jobs):
             seconds, game_bytes, *_ = job.forecast
@@ -118,7 +118,9 @@ class Backlog:
             if job.protocol in self._too_talkative:
                 objection = costs.TOO_MANY_CALLS
             try:
-                placement = place(job, self._engine, self._games, work.game_bytes, nodes, objection)
+                placement = place(
+                    job, self._request.engine, self._games, work.game_bytes, nodes, objection
+                )
             except NoRoom as error:
                 self._strand(work, str(error))
                 continue
@@ -160,7 +162,11 @@ class Backlog:
             self._calls * costs.SECONDS_PER_CALL,
             self._plans * costs.SECONDS_PER_PLAN,
         )
-        if self._engine != "auto" or not self._budget or self._budget.affords(calling, playing):
+        if (
+            self._request.engine != "auto"
+            or not self._budget
+            or self._budget.affords(calling, playing)
+        ):
             return True
         if calls * costs.SECONDS_PER_CALL <= plans * costs.SECONDS_PER_PLAN:  # it pays its way
             return True

@@ -13,14 +13,14 @@ from rayagents.settings.config import read_config
 from rayagents.settings.specs import read_address
 from rayagents.settings.table import (
     ALL_SETTINGS,
+    BY_LETTER,
     COLUMN_TYPES,
     GAME_SETTINGS,
-    LETTERS,
     Instance,
     Settings,
 )
 
-SYNONYMS = {letter: name for name, letter in LETTERS.items()} | {"colors": "colours"}
+SYNONYMS = BY_LETTER | {"colors": "colours"}
 
 
 def flag(name: str) -> str:

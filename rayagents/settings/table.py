@@ -207,5 +207,6 @@ ONE_GAME = [*GAME_SETTINGS, "protocol"]
 FILTERS = [*ONE_GAME, "runs"]
 LOOK = ["names", "colours", "legend_order", "band"]
 LETTERS = {name: entry.letter for name, entry in GAME_SETTINGS.items() if entry.letter}
+BY_LETTER = {letter: name for name, letter in LETTERS.items()}
 KINDS = [name for name in GAME_SETTINGS if name not in LETTERS]
 """The settings that make a kind of game, as opposed to its size."""

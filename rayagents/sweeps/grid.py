@@ -118,8 +118,8 @@ def _check_means(settings: Settings) -> None:
             )
     if all(means.arms for means in all_means):
         listed = {means.arms for means in all_means}
+        teams = {means.players for means in all_means if means.players}
         for count in settings.grid.get("arms", ()):
-            teams = {means.players for means in all_means if means.players}
             if listed.isdisjoint(map(count.given, teams or _values(settings, "players"))):
                 raise BadInput(f"--arms is {count}, but --means lists {min(listed)} arms.")
 

@@ -11,11 +11,10 @@ from rayagents.engine.match import play_here
 from rayagents.runtime.backlog import Backlog
 from rayagents.runtime.costs import EMBEDDED, JOINED
 from rayagents.runtime.events import Running, Trouble
-from rayagents.runtime.jobs import Request
 from rayagents.runtime.placement import BATCH_BYTES, Node, NoRoom, Shape, place
 from rayagents.settings.reading import read_settings
 from rayagents.sweeps.progress import Estimator
-from rayagents.sweeps.request import REPORT_SECONDS, request_for
+from rayagents.sweeps.request import request_for
 
 GIB = 1 << 30
 
@@ -50,8 +49,10 @@ def test_a_game_too_large_for_any_node_has_no_room():
 ROOM = Shape(64 * GIB, 64, GIB)
 
 
-def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), start=EMBEDDED, report=0, **options):  # noqa: B008
-    backlog = Backlog(Request(jobs(runs, **options), engine, None, report), start)
+def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), start=EMBEDDED, report=False, **game):  # noqa: B008
+    settings = read_settings({"runs": runs, "engine": engine, "no_report": not report, **game})
+    missing = [(cell, np.arange(runs)) for cell in cells(**game)]
+    backlog = Backlog(request_for(missing, settings), start)
     backlog.place(nodes)
     return backlog
 
@@ -60,32 +61,52 @@ def teams_on_actors(backlog):
     return {w.job.instance.players for w in backlog.queue if w.placement.engine == "actors"}
 
 
-@pytest.mark.parametrize(
-    ("nodes", "start", "report"),
-    [([Node(cpus, 256 * GIB)], EMBEDDED, 0) for cpus in (1, 2, 64)]
-    + [
-        ([Node(cpus, 64 * GIB)] * n, JOINED, REPORT_SECONDS) for cpus, n in ((1, 1), (1, 2), (8, 9))
-    ],
-)
-def test_the_default_sweep_is_on_actors_on_any_machine(nodes, start, report):
-    backlog = placed(20, "auto", nodes, start, report)
+@pytest.mark.parametrize("start", [EMBEDDED, JOINED])
+@pytest.mark.parametrize(("cpus", "nodes"), [(1, 1), (2, 1), (64, 1), (1, 2), (8, 9)])
+@pytest.mark.parametrize("game", [{}, {"players": "2,4,8,16", "seed": 7}])
+def test_the_default_sweep_is_on_actors_on_any_machine(cpus, nodes, start, game):
+    backlog = placed(20, "auto", [Node(cpus, 256 * GIB)] * nodes, start, **game)
     assert {work.placement.engine for work in backlog.queue} == {"actors"}
 
 
-@pytest.mark.parametrize(("runs", "teams"), [(5, {8}), (5000, {8, 32, 64})])
-def test_a_large_table_is_started_only_for_games_that_repay_it(runs, teams):
-    backlog = placed(runs, "auto", [Node(2, 24 * GIB)], players="8,32,64", arms=128)
-    assert teams_on_actors(backlog) == teams
+@pytest.mark.parametrize(
+    ("runs", "game", "teams"),
+    [  # beside each, how many times as long as `packed` it took with all of it on actors
+        (5, {"players": "8,32,64", "arms": 128}, {8}),  # 11
+        (400, {"players": 24, "arms": 48}, set()),  # 4.4
+        (100_000, {"players": 48, "arms": 96}, set()),  # 4.7 for each batch
+        (8000, {"players": 6, "arms": 9}, {6}),  # 1.9
+        (100_000, {"players": "2,4", "arms": 9}, {2, 4}),  # under 2 for each batch
+        (100_000, {"players": 4, "arms": 9, "protocol": "beacon", "horizon": 10**6}, set()),  # 5.6
+    ],
+)
+def test_auto_uses_actors_only_where_they_take_under_three_times_as_long(runs, game, teams):
+    assert teams_on_actors(placed(runs, "auto", [Node(2, 24 * GIB)], **game)) == teams
 
 
-def test_a_protocol_that_turns_out_to_need_many_calls_is_packed_from_then_on():
-    backlog = placed(20, "auto", players="2,3", arms=4)
+def test_many_small_cells_share_one_allowance_for_actors():
+    def on_actors(arms):
+        backlog = placed(2, "auto", [Node(2, 24 * GIB)], players="4,8", arms=list(arms))
+        return sum(work.placement.engine == "actors" for work in backlog.queue)
+
+    assert on_actors(range(10, 12)) == 4
+    assert 4 < on_actors(range(10, 210)) < 60, "a cell's calls take 0.15 s of the 4 allowed"
+
+
+def test_auto_starts_no_table_that_a_later_cell_outgrows():
+    game = {"players": "3,6", "arms": "7,400", "protocol": ["sic-mmab", "central-ts"]}
+    backlog = placed(2, "auto", [Node(2, 24 * GIB)], **game)
+    assert [work.placement.shape.agents for work in backlog.queue] == [0, 0, 0, 0, 6, 6, 3, 3]
+
+
+def test_a_sweep_that_turns_out_to_need_many_calls_is_packed_from_then_on():
+    backlog = placed(20, "auto", players="2,3", arms=4, protocol=["sic-mmab", "sic-leader"])
     batch = backlog.take(ROOM)
     assert backlog.count_calls(batch, calls=1000, plans=1000)
     assert backlog.count_calls(batch, calls=50_000, plans=5_000_000), "these games share calls"
     assert not backlog.count_calls(batch, calls=500_000, plans=500_000)
     backlog.put_back(batch)
-    assert (teams_on_actors(backlog), sum(work.waiting for work in backlog.queue)) == (set(), 40)
+    assert (teams_on_actors(backlog), sum(work.waiting for work in backlog.queue)) == (set(), 80)
 
 
 def test_the_costliest_cells_come_first_and_batches_are_bounded():
@@ -177,8 +198,15 @@ def test_the_limits_of_a_control_group_are_respected(membership, files, tmp_path
     assert (resources.available_cpus(), resources.available_memory()) == (1, 5000)
 
 
-def test_games_that_are_mostly_calls_stay_together_on_actors():
-    backlog = placed(64, protocol="beacon", means="matrix:uniform", players=20, arms=40)
+@pytest.mark.parametrize(
+    "game",
+    [
+        {"protocol": "beacon", "means": "matrix:uniform", "players": 20, "arms": 40},
+        {"protocol": "sic-mmab", "players": 4, "arms": 9},
+    ],
+)
+def test_games_that_are_mostly_calls_stay_together_on_actors(game):
+    backlog = placed(64, nodes=[Node(2, 64 * GIB)], **game)
     first = backlog.take(ROOM)
     backlog.finish(first, b"", seconds=600, game_bytes=1000)
     assert len(first.runs) == len(backlog.take(ROOM).runs) == 32

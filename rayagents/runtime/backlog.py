@@ -57,13 +57,17 @@ class Work:
         engine, shape, _ = self.placement
         seconds = costs.batch_seconds(shape.agents)
         seconds = min(seconds, max(fair_seconds, MIN_BATCH_SHARE * seconds))
-        size = math.ceil(seconds / self.seconds_per_game)
-        if costs.is_mostly_calls(self.job, engine):
-            size = max(size, UNTRIED_GAMES)  # the games share their calls
+        size = max(math.ceil(seconds / self.seconds_per_game), costs.least_batch(self.job, engine))
         size = max(1, min(size, self.max_games, fair_games, BATCH_BYTES // self.game_bytes))
         size = math.ceil(len(self.runs) / math.ceil(len(self.runs) / size))  # leave no stub
         runs, self.runs = self.runs[:size], self.runs[size:]
         return Batch(self, runs.tolist())
+
+
+def _tasks_then_largest_tables(work: Work) -> float:
+    """So that the first table to start can seat all the rest."""
+    agents = work.placement.shape.agents if work.placement else 0
+    return -(agents or math.inf)
 
 
 class Batch(NamedTuple):
@@ -84,16 +88,20 @@ class Backlog:
         self._games = sum(work.waiting for work in self._works)
         self._nodes: Sequence[Node] | None = None
         self._budget: costs.ActorBudget | None = None
-        self._calls = self._plans = 0
-        self._too_talkative: set[bytes] = set()
+        self._usage = costs.Usage()
         self._reported: set[str] = set()
         self.queue = list(self._works)
-        """The work that is waiting, costliest first."""
+        """The work that is waiting, costliest first. On `auto`, that for tables comes last."""
         self.events: list[Event] = []
 
     @property
     def cpus(self) -> int:
         return sum(node.cpus for node in self._nodes or ())
+
+    @property
+    def nodes(self) -> int:
+        """Those with CPUs."""
+        return sum(node.cpus > 0 for node in self._nodes or ())
 
     @property
     def seconds_left(self) -> float:
@@ -105,9 +113,8 @@ class Backlog:
         if nodes != self._nodes or (self.queue and self.queue[-1].stranded_since):
             self._nodes = nodes
             if self.cpus and not self._budget:
-                jobs, report = self._request.jobs, self._request.report_seconds
                 self._budget = costs.ActorBudget(
-                    jobs, self._start_up, report, self.cpus, one_machine=len(nodes) == 1
+                    self._request, self._start_up, self.cpus, self.nodes
                 )
             self._place_all()
 
@@ -115,8 +122,6 @@ class Backlog:
         for work in self._works:
             job, nodes = work.job, self._nodes or ()
             objection = self._budget.objection(job) if self._budget else None
-            if job.protocol in self._too_talkative:
-                objection = costs.TOO_MANY_CALLS
             try:
                 placement = place(
                     job, self._request.engine, self._games, work.game_bytes, nodes, objection
@@ -127,6 +132,8 @@ class Backlog:
             work.placement, work.stranded_since = placement, None
             if placement.reason:
                 self.say(Notice(f"Using the packed engine, without actors, {placement.reason}."))
+        if self._request.engine == "auto":
+            self._works.sort(key=_tasks_then_largest_tables)
         self._requeue()
 
     def _strand(self, work: Work, shortfall: str) -> None:
@@ -157,22 +164,15 @@ class Backlog:
 
     def count_calls(self, batch: Batch, calls: int, plans: int) -> bool:
         """Take in further calls to actors. False if `auto` can no longer afford this protocol's."""
-        self._calls, self._plans = self._calls + calls, self._plans + plans
-        calling, playing = (
-            self._calls * costs.SECONDS_PER_CALL,
-            self._plans * costs.SECONDS_PER_PLAN,
-        )
-        if (
-            self._request.engine != "auto"
-            or not self._budget
-            or self._budget.affords(calling, playing)
-        ):
+        further = costs.Usage.counted(batch.work.job.instance.players, calls, plans)
+        self._usage = self._usage.plus(further)
+        if self._request.engine != "auto" or further.excess <= 0:
             return True
-        if calls * costs.SECONDS_PER_CALL <= plans * costs.SECONDS_PER_PLAN:  # it pays its way
+        assert self._budget
+        if self._budget.affords(self._usage):
             return True
-        if batch.work.job.protocol not in self._too_talkative:
-            self._too_talkative.add(batch.work.job.protocol)
-            self._place_all()
+        self._budget.withdraw(batch.work.job.protocol)
+        self._place_all()
         return False
 
     def put_back(self, batch: Batch) -> None:

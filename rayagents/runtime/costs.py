@@ -1,17 +1,15 @@
 """What actors cost beyond the games themselves, and when `auto` pays it.
 
-A table's processes must be started, and each exchange is a call. `auto` spends on each of these
-about as long as the sweep would take on `packed`, at most, so it stays within three times that.
+A table's processes must be started, each exchange is a call, and the games themselves run slower.
 The constants were measured on the machine in docs/performance.md.
 """
 
 import math
 import sys
-from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
-from rayagents.runtime.jobs import Job
+from rayagents.runtime.jobs import Job, Request
 
 
 class StartUp(NamedTuple):
@@ -27,20 +25,23 @@ _RAY = tuple(map(int, version("ray").split(".")[:2]))
 FORKS_WORKERS = sys.platform == "linux" and _RAY >= (2, 61)
 """See fork_server.py. Elsewhere a fork is not safe, and an older Ray reads a worker's job as it is
 imported."""
-EMBEDDED = StartUp(3.3, 0.15) if FORKS_WORKERS else StartUp(4.3, 0.5)
-JOINED, CONNECTED = StartUp(3.5, 0.5), StartUp(1.5, 0.5)
+EMBEDDED = StartUp(3.3, 0.15) if FORKS_WORKERS else StartUp(4.3, 0.7)
+JOINED, CONNECTED = StartUp(3.0, 0.7), StartUp(1.5, 0.7)
 
-SECONDS_TO_LOAD_STEP = 0.7
-SECONDS_PER_CALL, SECONDS_PER_PLAN = 1e-3, 40e-6
+SECONDS_TO_LOAD_STEP, SECONDS_TO_LOAD_SERVER = 0.7, 1.2
+SECONDS_PER_CALL, SECONDS_PER_PLAN = 1.4e-3, 20e-6
 
 BATCH_SECONDS, BATCH_SECONDS_PER_AGENT = 3.0, 0.5
 """On actors a batch is longer, since each exchange calls every agent whatever the batch's size."""
-MAX_BATCH_GAMES = 2000
+MAX_BATCH_GAMES, GAMES_TO_SHARE_CALLS = 2000, 32
 
-SMALL_TEAM = 16
-"""A larger table starts ever more slowly, and only its games can repay it."""
-START_PER_OVERHEAD, START_PER_PLAY, TOTAL_PER_OVERHEAD = 1.5, 0.7, 1.75
-"""The seconds that actors may add, for each second of overhead or of play."""
+TIMES_PLAY, TIMES_OVERHEAD = 2.5, 2.0
+"""How long `auto` lets a sweep take, for each second that `packed` would spend on games, and on
+the rest. We promise 3: a table may start that we did not foresee, or be left for `packed`."""
+TIMES_A_GUESS = 3
+"""How far games may outrun a forecast that has no formula behind it."""
+CPUS_PER_TABLE = 3
+"""The most that one can keep busy, as its server does a third of the work."""
 
 
 def batch_seconds(agents: int) -> float:
@@ -51,85 +52,139 @@ def play_seconds(job: Job) -> float:
     return len(job.runs) * job.forecast.seconds
 
 
-def start_seconds(job: Job) -> float:
-    """Of CPU, for one table of an embedded Ray."""
-    each = EMBEDDED.process + (SECONDS_TO_LOAD_STEP if job.forecast.reacts else 0)
-    return EMBEDDED.process + job.instance.players * each
+def slowdown(agents: int) -> float:
+    """Of play at a table, calls apart. Its games go side by side, out of the processor's cache."""
+    return 1.2 + agents / 6
 
 
-def tables_repaid(play: float, start: float) -> int:
-    """By so many seconds of games, if each takes `start` seconds. There is always one."""
-    return 1 + int(play / start)
+def start_seconds(job: Job, start_up: StartUp) -> float:
+    """Of CPU, for one table."""
+    each = start_up.process + (SECONDS_TO_LOAD_STEP if job.forecast.reacts else 0)
+    return start_up.process + job.instance.players * each
+
+
+def tables_repaid(play: float, start: float, nodes: int) -> int:
+    """By so many seconds of games, if each takes `start` seconds. Each node can start one."""
+    return max(nodes, 1 + int(play / start))
 
 
 def exchanges_every_round(job: Job, engine: str) -> bool:
     return engine == "lockstep" or (engine == "actors" and job.forecast.reacts)
 
 
-def is_mostly_calls(job: Job, engine: str) -> bool:
-    """Whether the exchanges of one game would fill much of a batch's time."""
-    calling = job.forecast.exchanges * SECONDS_PER_CALL if engine == "actors" else 0
-    return exchanges_every_round(job, engine) or calling > batch_seconds(job.instance.players) / 10
+def least_batch(job: Job, engine: str) -> int:
+    """Its games share their calls, so it has enough of them for play to cost as much as those."""
+    if exchanges_every_round(job, engine):
+        return GAMES_TO_SHARE_CALLS
+    if engine != "actors":
+        return 1
+    players, forecast = job.instance.players, job.forecast
+    calling = forecast.exchanges * players * SECONDS_PER_CALL
+    return min(GAMES_TO_SHARE_CALLS, math.ceil(calling / (forecast.seconds * slowdown(players))))
 
 
-def call_seconds(job: Job, engine: str) -> float:
-    """Of CPU. The games of a batch share their calls."""
+def table_seconds(job: Job, engine: str) -> float:
+    """Of CPU, to play it on actors that have started. The games of a batch share their calls."""
     games, players, forecast = len(job.runs), job.instance.players, job.forecast
     if exchanges_every_round(job, engine):
         return job.instance.horizon * players * (SECONDS_PER_CALL + games * SECONDS_PER_PLAN)
-    batch = min(games, MAX_BATCH_GAMES, math.ceil(batch_seconds(players) / forecast.seconds))
+    each = forecast.seconds * slowdown(players)
+    batch = max(least_batch(job, engine), math.ceil(batch_seconds(players) / each))
+    batch = min(batch, games, MAX_BATCH_GAMES)
     calls = min(batch * forecast.plans, forecast.exchanges * players)
-    return math.ceil(games / batch) * calls * SECONDS_PER_CALL
+    return math.ceil(games / batch) * calls * SECONDS_PER_CALL + games * each
+
+
+class Usage(NamedTuple):
+    """What some games take, in seconds of CPU."""
+
+    on_actors: float = 0.0
+    packed: float = 0.0
+
+    @classmethod
+    def foreseen(cls, job: Job) -> "Usage":
+        margin = 1 if job.forecast.reliable else TIMES_A_GUESS
+        return cls(margin * table_seconds(job, "actors"), margin * play_seconds(job))
+
+    @classmethod
+    def counted(cls, agents: int, calls: int, plans: int) -> "Usage":
+        play = plans * SECONDS_PER_PLAN
+        return cls(calls * SECONDS_PER_CALL + play * slowdown(agents), play)
+
+    @property
+    def excess(self) -> float:
+        """Games that have none pay their own way."""
+        return self.on_actors - TIMES_PLAY * self.packed
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage(self.on_actors + other.on_actors, self.packed + other.packed)
+
+
+NOT_REPAID = "where they would make the sweep take about three times as long, or more"
 
 
 class ActorBudget:
-    """For one sweep on one cluster. Its *overhead* is the time that it takes with no games."""
+    """Which jobs of a sweep `auto` gives to actors: the smallest teams first, while it can."""
 
-    def __init__(
-        self, jobs: Sequence[Job], start_up: StartUp, report: float, cpus: int, one_machine: bool
-    ):
-        overhead = start_up.first_game + report
-        planned = [job for job in jobs if not job.forecast.reacts]
-        self.largest_team, starting, callers = 0, 0.0, 1
-        play_by_team = {job.instance.players: 0.0 for job in planned}
-        for job in planned:
-            play_by_team[job.instance.players] += play_seconds(job)
-        play = 0.0
-        for team, seconds in sorted(play_by_team.items()):
-            play += seconds
-            table = (team + 1) * start_up.process
-            tables = min(cpus, tables_repaid(play, table)) if one_machine else cpus
-            free = START_PER_OVERHEAD * overhead if team <= SMALL_TEAM else 0
-            if table * tables / cpus <= free + START_PER_PLAY * play / cpus:
-                self.largest_team, starting, callers = team, table * tables / cpus, tables
-        self._spare = callers * max(0.0, TOTAL_PER_OVERHEAD * overhead - starting)
+    def __init__(self, request: Request, start_up: StartUp, cpus: int, nodes: int):
+        self._start_up, self._cpus, self._nodes = start_up, cpus, nodes
+        self._spare = (TIMES_OVERHEAD - 1) * (start_up.first_game + request.report_seconds)
+        if request.is_default_sweep:
+            self._spare = math.inf
+        planned = [job for job in request.jobs if not job.forecast.reacts and not job.centralised]
+        self._games = sum(len(job.runs) for job in planned)
+        self._choose(planned)
+        if len(self._chosen) < len(request.jobs):
+            self._spare -= SECONDS_TO_LOAD_SERVER  # a table's comes on top of the tasks'
+            self._choose(planned)
+
+    def _choose(self, jobs: list[Job]) -> None:
+        usage = {job: Usage.foreseen(job) for job in jobs}
+        self._chosen: dict[Job, Usage] = {}
+        self._table, self._forecast = self._start_up.process, Usage()
+        for job in sorted(jobs, key=lambda job: (job.instance.players, usage[job].excess)):
+            table, total = start_seconds(job, self._start_up), self._forecast.plus(usage[job])
+            if self._fits(total, table, total.packed):
+                self._chosen[job], self._table, self._forecast = usage[job], table, total
 
     def objection(self, job: Job) -> str | None:
         """Why the job is better played without actors, if it is."""
         if job.forecast.reacts:
             return "for policies that react every round"
-        if job.instance.players > self.largest_team:
-            return "where too few games would repay starting them"
-        if not self.affords(call_seconds(job, "actors"), play_seconds(job)):
-            return TOO_MANY_CALLS
-        return None
+        return None if job in self._chosen else NOT_REPAID
 
-    def affords(self, calling: float, playing: float) -> bool:
-        return calling <= self._spare + playing
+    def affords(self, so_far: Usage) -> bool:
+        """For what has been counted, as a protocol may make many more calls than we foresaw."""
+        return self._fits(so_far, self._table, self._forecast.packed)
+
+    def withdraw(self, protocol: bytes) -> None:
+        """From one that has used it all up, and from all the jobs that counted on a share."""
+        self._chosen = {
+            job: usage
+            for job, usage in self._chosen.items()
+            if job.protocol != protocol and usage.excess <= 0
+        }
+
+    def _fits(self, usage: Usage, table: float, whole_play: float) -> bool:
+        tables = min(self._cpus, self._games, tables_repaid(whole_play, table, self._nodes))
+        # The overhead was measured on two CPUs. On one it doubles, with everything else.
+        cpus = max(2, self._cpus)
+        busy = min(cpus, CPUS_PER_TABLE * tables)
+        on_actors = (tables * table + usage.on_actors) / busy
+        return on_actors <= self._spare + TIMES_PLAY * usage.packed / cpus
 
 
-TOO_MANY_CALLS = "where calling them would take far longer than the games"
-
-
-def sweep_seconds(jobs: Sequence[Job], engine: str, report_seconds: float, cpus: int) -> float:
+def sweep_seconds(request: Request, cpus: int) -> float:
     """Of CPU, for a sweep on this machine to play its games, with all that it has to start."""
+    jobs, engine = request.jobs, request.engine
+    play = sum(map(play_seconds, jobs))
     if engine == "local":
-        return sum(map(play_seconds, jobs))
+        return play
     on_actors = [job for job in jobs if engine != "packed" and not job.centralised]
     if engine == "auto":
-        budget = ActorBudget(jobs, EMBEDDED, report_seconds, cpus, one_machine=True)
+        budget = ActorBudget(request, EMBEDDED, cpus, nodes=1)
         on_actors = [job for job in jobs if not budget.objection(job)]
-    play, table = sum(map(play_seconds, jobs)), max(map(start_seconds, on_actors), default=0)
-    tables = min(cpus, tables_repaid(play, table)) if table else 0
-    calls = sum(call_seconds(job, engine) for job in on_actors)
-    return EMBEDDED.first_game + tables * table + calls + play
+    table = max((start_seconds(job, EMBEDDED) for job in on_actors), default=0)
+    tables = min(cpus, tables_repaid(play, table, nodes=1)) if table else 0
+    extra = sum(table_seconds(job, engine) - play_seconds(job) for job in on_actors)
+    return EMBEDDED.first_game + tables * table + max(0, extra) + play

@@ -47,3 +47,5 @@ class Request(NamedTuple):
     address: str | None
     report_seconds: float
     """What the sweep will take after its games, on any engine."""
+    is_default_sweep: bool = False
+    """`auto` plays that on actors whatever they cost, as it is there to show them."""

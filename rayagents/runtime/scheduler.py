@@ -36,7 +36,7 @@ class Scheduler:
     def __init__(self, request: Request, start_up: StartUp):
         self._backlog, self._start_up = Backlog(request, start_up), start_up
         self._slots: list[Slot] = []
-        self._one_machine, self._failed_reservations = True, 0
+        self._failed_reservations = 0
 
     def run(self) -> Generator[Event, None, None]:
         next_check = 0.0
@@ -63,7 +63,6 @@ class Scheduler:
         for slot in list(self._slots):
             if not slot.nodes <= nodes.keys():
                 self._fail(slot, "the loss of a node.")
-        self._one_machine = len(nodes) == 1
         self._backlog.place(sorted(nodes.values()))
 
     def _heartbeat(self) -> Heartbeat:
@@ -117,12 +116,12 @@ class Scheduler:
         granted = [slot for slot in self._slots if slot.nodes]
         # As many again as the cluster has CPUs, so that an autoscaler can double it.
         total = max(len(granted) + 1, 2 * self._backlog.cpus)
-        if self._one_machine:
-            # A short sweep is over before a further table has started its actors. A batch that
-            # runs long shows that the sweep is not as short as we foresaw.
-            longest = max((slot.seconds_playing for slot in granted), default=0)
-            seconds = max(self._backlog.seconds_left, longest / 2)
-            total = min(total, tables_repaid(seconds, self._start_up.process * (1 + shape.agents)))
+        # A short sweep is over before a further table has started its actors. A batch that runs
+        # long shows that the sweep is not as short as we foresaw.
+        longest = max((slot.seconds_playing for slot in granted), default=0)
+        seconds = max(self._backlog.seconds_left, longest / 2)
+        start = self._start_up.process * (1 + shape.agents)
+        total = min(total, tables_repaid(seconds, start, self._backlog.nodes))
         least = 0 if any(slot.shape.holds(shape) for slot in granted) else 1
         games = sum(work.waiting for work in self._backlog.queue[:total])
         return max(least, min(total - len(granted), games))

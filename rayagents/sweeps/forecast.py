@@ -20,7 +20,7 @@ from rayagents.toolkit.elimination import Rules
 
 MAX_GAME_BYTES = 16 << 30
 
-SECONDS_PER_PULL = 8e-9
+SECONDS_PER_PULL = 3e-9
 SECONDS_PER_PLANNED_CHOICE = 27e-9
 SECONDS_PER_STEP = 50e-9
 SECONDS_PER_INDEX = 40e-9
@@ -53,7 +53,8 @@ def _planned(cell: Cell, state_bytes: int) -> Forecast:
     pool_rounds = rules.pool_rounds if rules else None
     if not rules and protocol.traits.pool_rounds:
         pool_rounds = partial(protocol.traits.pool_rounds, **own_options(protocol.options))
-    phases, talk, width = 1, 0, max(2, (horizon // arms // players).bit_length() * 2 // 3)
+    talk, width = 0, max(2, (horizon // arms // players).bit_length() * 2 // 3)
+    phases = width // 2 if pool_rounds else 1
     sizes = map(_roughly, (players, arms, horizon))
     predictable = rules and rules.is_predictable and instance.means.family != "matrix"
     if predictable and (expected := _noise_free(rules, instance.means, *sizes)):

@@ -8,12 +8,12 @@ from rayagents.common.formatting import plural, time_in_words
 from rayagents.common.resources import available_cpus
 from rayagents.runtime.costs import sweep_seconds
 from rayagents.runtime.jobs import Job, Request
-from rayagents.settings.reading import ray_address
+from rayagents.settings.reading import default, ray_address
 from rayagents.settings.table import Settings
 from rayagents.sweeps.forecast import forecast
 from rayagents.sweeps.missing import Missing
 
-REPORT_SECONDS = 3
+REPORT_SECONDS = 1.5
 
 
 def request_for(missing: Missing, settings: Settings) -> Request:
@@ -30,7 +30,13 @@ def request_for(missing: Missing, settings: Settings) -> Request:
         for cell, runs in missing
     ]
     report_seconds = 0 if settings.no_report else REPORT_SECONDS
-    return Request(jobs, settings.engine, ray_address(settings), report_seconds)
+    address = ray_address(settings)
+    return Request(jobs, settings.engine, address, report_seconds, _is_default_sweep(settings))
+
+
+def _is_default_sweep(settings: Settings) -> bool:
+    given = {**settings.grid, "protocol": settings.protocol, "runs": settings.runs}
+    return all(value == default(name) for name, value in given.items() if name != "seed")
 
 
 def _name_only(protocol: Protocol) -> bytes:
@@ -40,7 +46,6 @@ def _name_only(protocol: Protocol) -> bytes:
 
 def workload(request: Request) -> tuple[str, float]:
     """In a sentence, and in CPU-seconds."""
-    jobs, engine, _, report_seconds = request
-    seconds = sweep_seconds(jobs, engine, report_seconds, available_cpus())
+    jobs, seconds = request.jobs, sweep_seconds(request, available_cpus())
     cost = f": roughly {time_in_words(seconds)} on one CPU" if jobs else ""
     return f"{plural(sum(len(job.runs) for job in jobs), 'game')} to play{cost}.", seconds

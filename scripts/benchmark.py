@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import click
-from benchmarks import breadth, commands, dispatch, engines, games, rivals
+from benchmarks import auto, breadth, commands, dispatch, engines, games, rivals
 from benchmarks import released as earlier
 from benchmarks.measuring import Figure
 
@@ -35,6 +35,8 @@ def main(
         "breadth": breadth.in_one_process,
         "breadth-ray": breadth.on_ray,
         "breadth-interfaces": breadth.interfaces,
+        "auto": auto.embedded,
+        "auto-joined": auto.joined,
         "nodes": engines.nodes,
         "driver": engines.driver,
         "commands": commands.commands,

@@ -37,6 +37,7 @@ def main(
         "breadth-interfaces": breadth.interfaces,
         "auto": auto.embedded,
         "auto-joined": auto.joined,
+        "tables": auto.tables,
         "nodes": engines.nodes,
         "driver": engines.driver,
         "commands": commands.commands,

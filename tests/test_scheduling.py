@@ -76,12 +76,39 @@ def test_the_default_sweep_is_on_actors_on_any_machine(cpus, nodes, start, game)
         (400, {"players": 24, "arms": 48}, set()),  # 4.4
         (100_000, {"players": 48, "arms": 96}, set()),  # 4.7 for each batch
         (8000, {"players": 6, "arms": 9}, {6}),  # 1.9
-        (100_000, {"players": "2,4", "arms": 9}, {2, 4}),  # under 2 for each batch
+        (100_000, {"players": "2,4,12", "arms": 24}, {2, 4}),  # 1.4, 1.9 and 3.2 for each batch
         (100_000, {"players": 4, "arms": 9, "protocol": "beacon", "horizon": 10**6}, set()),  # 5.6
     ],
 )
 def test_auto_uses_actors_only_where_they_take_under_three_times_as_long(runs, game, teams):
     assert teams_on_actors(placed(runs, "auto", [Node(2, 24 * GIB)], **game)) == teams
+
+
+def test_the_default_grid_under_many_seeds_is_not_the_default_sweep():
+    assert 16 not in teams_on_actors(placed(20, "auto", seed=list(range(30))))
+
+
+@pytest.mark.parametrize(
+    ("start", "runs", "game"),
+    [
+        (JOINED, 30_000, {"players": "2,4", "arms": 32}),
+        (EMBEDDED, 20_000, {"players": 6, "arms": 2000, "horizon": 10**10}),
+    ],
+)
+def test_games_that_go_as_foreseen_keep_their_actors(start, runs, game):
+    backlog = placed(runs, "auto", [Node(2, 24 * GIB)], start, **game)
+    while (batch := backlog.take(ROOM)) and backlog.seconds_left > 20:
+        job, games = batch.work.job, len(batch.runs)
+        calls, plans = job.forecast.exchanges * job.instance.players, games * job.forecast.plans
+        assert batch.work.placement.engine == "actors"
+        assert backlog.count_calls(batch, calls, plans)
+        backlog.finish(batch, b"", games * job.forecast.seconds * 2, game_bytes=1000)
+
+
+def test_the_work_left_counts_every_cell_of_a_long_queue():
+    backlog = placed(1, "packed", players=4, arms=9, seed=list(range(5000)))
+    each = backlog.queue[0].job.forecast.seconds
+    assert backlog.seconds_left == pytest.approx(5000 * each, rel=0.01)
 
 
 def test_many_small_cells_share_one_allowance_for_actors():

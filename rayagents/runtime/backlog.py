@@ -64,10 +64,10 @@ class Work:
         return Batch(self, runs.tolist())
 
 
-def _tasks_then_largest_tables(work: Work) -> float:
+def _tasks_then_largest_tables(work: Work) -> tuple[float, float]:
     """So that the first table to start can seat all the rest."""
     agents = work.placement.shape.agents if work.placement else 0
-    return -(agents or math.inf)
+    return -(agents or math.inf), -work.seconds_per_game
 
 
 class Batch(NamedTuple):
@@ -99,14 +99,15 @@ class Backlog:
         return sum(node.cpus for node in self._nodes or ())
 
     @property
-    def nodes(self) -> int:
-        """Those with CPUs."""
+    def node_count(self) -> int:
+        """Of those with CPUs."""
         return sum(node.cpus > 0 for node in self._nodes or ())
 
     @property
     def seconds_left(self) -> float:
-        """Of the work at the head of the queue, which is enough to tell whether the end is near."""
-        return sum(work.waiting * work.seconds_per_game for work in self.queue[:1000])
+        """Of CPU. A long queue is sampled, as this is asked for every batch."""
+        step = 1 + len(self.queue) // 1000
+        return step * sum(work.waiting * work.seconds_per_game for work in self.queue[::step])
 
     def place(self, nodes: Sequence[Node]) -> None:
         """Choose each cell's engine, if the cluster has changed or work is waiting for it to."""
@@ -114,7 +115,7 @@ class Backlog:
             self._nodes = nodes
             if self.cpus and not self._budget:
                 self._budget = costs.ActorBudget(
-                    self._request, self._start_up, self.cpus, self.nodes
+                    self._request, self._start_up, self.cpus, self.node_count
                 )
             self._place_all()
 
@@ -152,7 +153,7 @@ class Backlog:
             self.say(Trouble("Gave up waiting: the cluster has no CPUs, and no node has joined."))
 
     def take(self, room: Shape) -> Batch | None:
-        """The costliest batch that fits."""
+        """The first batch that fits."""
         for work in self.queue:
             if work.placement and room.holds(work.placement.shape):
                 cpus = max(1, self.cpus)
@@ -164,15 +165,15 @@ class Backlog:
 
     def count_calls(self, batch: Batch, calls: int, plans: int) -> bool:
         """Take in further calls to actors. False if `auto` can no longer afford this protocol's."""
-        further = costs.Usage.counted(batch.work.job.instance.players, calls, plans)
+        further = costs.Usage.counted(batch.work.job, calls, plans)
         self._usage = self._usage.plus(further)
         if self._request.engine != "auto" or further.excess <= 0:
             return True
         assert self._budget
         if self._budget.affords(self._usage):
             return True
-        self._budget.withdraw(batch.work.job.protocol)
-        self._place_all()
+        if self._budget.withdraw(batch.work.job.protocol):
+            self._place_all()
         return False
 
     def put_back(self, batch: Batch) -> None:

@@ -107,13 +107,15 @@ class Usage(NamedTuple):
         return cls(margin * table_seconds(job, "actors"), margin * play_seconds(job))
 
     @classmethod
-    def counted(cls, agents: int, calls: int, plans: int) -> "Usage":
-        play = plans * SECONDS_PER_PLAN
-        return cls(calls * SECONDS_PER_CALL + play * slowdown(agents), play)
+    def counted(cls, job: Job, calls: int, plans: int) -> "Usage":
+        forecast = job.forecast
+        each = forecast.seconds / forecast.plans if forecast.reliable else SECONDS_PER_PLAN
+        play = plans * each
+        return cls(calls * SECONDS_PER_CALL + play * slowdown(job.instance.players), play)
 
     @property
     def excess(self) -> float:
-        """Games that have none pay their own way."""
+        """Over what `auto` allows for their play. Games with none pay their own way."""
         return self.on_actors - TIMES_PLAY * self.packed
 
     def plus(self, other: "Usage") -> "Usage":
@@ -139,13 +141,16 @@ class ActorBudget:
             self._choose(planned)
 
     def _choose(self, jobs: list[Job]) -> None:
-        usage = {job: Usage.foreseen(job) for job in jobs}
+        usages = {job: Usage.foreseen(job) for job in jobs}
         self._chosen: dict[Job, Usage] = {}
-        self._table, self._forecast = self._start_up.process, Usage()
-        for job in sorted(jobs, key=lambda job: (job.instance.players, usage[job].excess)):
-            table, total = start_seconds(job, self._start_up), self._forecast.plus(usage[job])
-            if self._fits(total, table, total.packed):
-                self._chosen[job], self._table, self._forecast = usage[job], table, total
+        self._table, self._foreseen, unpaid = self._start_up.process, Usage(), Usage()
+        for job in sorted(jobs, key=lambda job: (job.instance.players, usages[job].excess)):
+            usage, table = usages[job], start_seconds(job, self._start_up)
+            foreseen = self._foreseen.plus(usage)
+            owed = unpaid.plus(usage) if usage.excess > 0 else unpaid
+            if self._fits(owed, table, foreseen):
+                self._chosen[job] = usage
+                self._table, self._foreseen, unpaid = table, foreseen, owed
 
     def objection(self, job: Job) -> str | None:
         """Why the job is better played without actors, if it is."""
@@ -154,23 +159,26 @@ class ActorBudget:
         return None if job in self._chosen else NOT_REPAID
 
     def affords(self, so_far: Usage) -> bool:
-        """For what has been counted, as a protocol may make many more calls than we foresaw."""
-        return self._fits(so_far, self._table, self._forecast.packed)
+        """Whether what has been counted still fits: calls may be many more than we foresaw."""
+        return self._fits(so_far, self._table, self._foreseen)
 
-    def withdraw(self, protocol: bytes) -> None:
-        """From one that has used it all up, and from all the jobs that counted on a share."""
+    def withdraw(self, protocol: bytes) -> bool:
+        """Take actors from it, and from all that do not pay their way. True if any had them."""
+        before = self._chosen
         self._chosen = {
             job: usage
-            for job, usage in self._chosen.items()
+            for job, usage in before.items()
             if job.protocol != protocol and usage.excess <= 0
         }
+        return len(self._chosen) < len(before)
 
-    def _fits(self, usage: Usage, table: float, whole_play: float) -> bool:
-        tables = min(self._cpus, self._games, tables_repaid(whole_play, table, self._nodes))
+    def _fits(self, usage: Usage, table: float, foreseen: Usage) -> bool:
+        """In the time to spare, with as much of the tables' start as the games will not repay."""
+        tables = min(self._cpus, self._games, tables_repaid(foreseen.packed, table, self._nodes))
+        starting = max(0, tables * table + min(0, foreseen.excess))
         # The overhead was measured on two CPUs. On one it doubles, with everything else.
         cpus = max(2, self._cpus)
-        busy = min(cpus, CPUS_PER_TABLE * tables)
-        on_actors = (tables * table + usage.on_actors) / busy
+        on_actors = (starting + usage.on_actors) / min(cpus, CPUS_PER_TABLE * tables)
         return on_actors <= self._spare + TIMES_PLAY * usage.packed / cpus
 
 

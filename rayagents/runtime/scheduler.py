@@ -121,7 +121,7 @@ class Scheduler:
         longest = max((slot.seconds_playing for slot in granted), default=0)
         seconds = max(self._backlog.seconds_left, longest / 2)
         start = self._start_up.process * (1 + shape.agents)
-        total = min(total, tables_repaid(seconds, start, self._backlog.nodes))
+        total = min(total, tables_repaid(seconds, start, self._backlog.node_count))
         least = 0 if any(slot.shape.holds(shape) for slot in granted) else 1
         games = sum(work.waiting for work in self._backlog.queue[:total])
         return max(least, min(total - len(granted), games))

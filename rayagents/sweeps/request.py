@@ -1,6 +1,7 @@
 """The missing games as work for the runtime, and about how long that is."""
 
 from functools import cache
+from typing import Any
 
 from rayagents.catalogue.pickling import pickled
 from rayagents.catalogue.protocol import Protocol
@@ -35,8 +36,10 @@ def request_for(missing: Missing, settings: Settings) -> Request:
 
 
 def _is_default_sweep(settings: Settings) -> bool:
-    given = {**settings.grid, "protocol": settings.protocol, "runs": settings.runs}
-    return all(value == default(name) for name, value in given.items() if name != "seed")
+    """With any one seed."""
+    given: dict[str, Any] = {**settings.grid, "protocol": settings.protocol, "runs": settings.runs}
+    seeds = given.pop("seed", ())
+    return len(seeds) <= 1 and all(value == default(name) for name, value in given.items())
 
 
 def _name_only(protocol: Protocol) -> bytes:

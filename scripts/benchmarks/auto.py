@@ -1,4 +1,4 @@
-"""Whole commands on the default engine, against `packed`."""
+"""The default engine against `packed`, and what actors cost once they have started."""
 
 import statistics
 import sys
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import rayagents
-from benchmarks.measuring import RAYAGENTS, Figure, run
+from benchmarks.measuring import RAYAGENTS, Figure, games_per_second, own_ray, run
 
 sys.path.append(str(Path(__file__).parents[2] / "cluster"))
 from local import local_cluster
@@ -60,3 +60,13 @@ def _against_packed(words: str, *flags: str) -> Figure:
     name = f"`{words}`" if words else "the default sweep"
     times = f"{auto:.1f} s ÷ {packed:.1f} s, at worst {worst:.1f}×"
     return Figure(f"{name}, {on_actors:.0%} on actors: {times}", auto / packed, "×", most=3)
+
+
+def tables() -> Iterator[Figure]:
+    """Games a second on `packed` over those on `actors`, once their processes have started."""
+    with own_ray():
+        for players, games in ((2, 8000), (6, 4000), (16, 1200), (48, 300)):
+            game = {"players": players, "arms": 2 * players}
+            packed = games_per_second("packed", games, games // 3, **game)
+            actors = games_per_second("actors", games, games // 3, **game)
+            yield Figure(f"M={players}: {packed:.0f} ÷ {actors:.0f} games/s", packed / actors, "×")

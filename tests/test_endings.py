@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -160,3 +161,31 @@ def test_a_reader_that_leaves_costs_no_file(tmp_path):
 def test_an_interruption_inside_exec_still_gives_the_status_130(tmp_path):
     (tmp_path / "slow.py").write_text('exec("raise KeyboardInterrupt")')
     run([*RAYAGENTS, "sweep", "--protocol", "slow.py:mine"], status=130, cwd=tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere one process draws")
+@pytest.mark.parametrize("forks", [1, 2])
+def test_ctrl_c_while_the_figures_processes_are_forked_ends_the_command(forks, tmp_path):
+    script = f"""
+        import os, signal
+        from rayagents.common import parallel
+        from rayagents.common.signals import interruptible
+
+        def fork(real=os.fork, children=[]):
+            if child := real():
+                children.append(child)
+                if len(children) == {forks}:
+                    signal.raise_signal(signal.SIGINT)
+            return child
+
+        os.fork, parallel.available_cpus = fork, lambda: 3
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.alarm(30)
+        try:
+            with interruptible():
+                parallel.forked_map(abs, range(9))
+        except KeyboardInterrupt:
+            raise SystemExit(130)
+    """
+    python(script, status=130, cwd=tmp_path)
+    assert of_this_test(tmp_path) == []

@@ -12,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from rayagents.common.resources import available_cpus
+from rayagents.common.signals import uninterrupted
 from rayagents.common.threads import can_fork
 
 MAX_PROCESSES = 6
@@ -28,20 +29,29 @@ def forked_map(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
     if processes < 2 or sys.platform != "linux" or not can_fork():
         return list(map(function, items))
     context = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(processes, context, _start, (function, items)) as pool:
+    results = []
+    # A pool that is interrupted as it starts or stops never ends its processes.
+    with uninterrupted() as signals:
+        pool = ProcessPoolExecutor(processes, context, _start, (function, items, signals))
         try:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                results = pool.map(_call, range(len(items)))  # of Arrow's threads, which are safe
-            return list(results)
+                coming = pool.map(_call, range(len(items)))  # of Arrow's threads, which are safe
+            for result in coming:
+                if signals:
+                    raise KeyboardInterrupt
+                results.append(result)
         finally:
             pool.shutdown(cancel_futures=True)
+    return results
 
 
-def _start(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+def _start(function: Callable[[Any], Any], items: Sequence[Any], signals: list[int]) -> None:
     global _work
     _work = function, items
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for them
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if signals:  # one came before this
+        os._exit(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

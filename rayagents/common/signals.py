@@ -32,12 +32,12 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Put either signal off until a short step is over."""
+def uninterrupted() -> Iterator[list[int]]:
+    """Put either signal off until a short step is over. Yields those that have come so far."""
     caught: list[int] = []
     try:
         with _handling(caught.append):
-            yield
+            yield caught
     finally:
         if caught:
             signal.raise_signal(caught[0])

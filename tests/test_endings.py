@@ -189,3 +189,21 @@ def test_ctrl_c_while_the_figures_processes_are_forked_ends_the_command(forks, t
     """
     python(script, status=130, cwd=tmp_path)
     assert of_this_test(tmp_path) == []
+
+
+def test_ctrl_c_while_arrow_looks_for_pandas_is_not_lost(tmp_path):
+    script = """
+        import signal, sys
+        import rayagents.cli
+
+        class Interrupter:
+            def find_spec(self, name, path=None, target=None):
+                if name == "pandas":
+                    sys.meta_path.remove(self)
+                    signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.meta_path.insert(0, Interrupter())
+        rayagents.cli.main("sweep -M 2 -K 4 --runs 2 --engine packed --no-report".split())
+    """
+    assert "repeat the command to resume" in python(script, status=130, cwd=tmp_path).stderr

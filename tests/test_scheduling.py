@@ -49,8 +49,8 @@ def test_a_game_too_large_for_any_node_has_no_room():
 ROOM = Shape(64 * GIB, 64, GIB)
 
 
-def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), start=EMBEDDED, report=False, **game):  # noqa: B008
-    settings = read_settings({"runs": runs, "engine": engine, "no_report": not report, **game})
+def placed(runs, engine="actors", nodes=(Node(1, 64 * GIB),), start=EMBEDDED, **game):  # noqa: B008
+    settings = read_settings({"runs": runs, "engine": engine, "no_report": True, **game})
     missing = [(cell, np.arange(runs)) for cell in cells(**game)]
     backlog = Backlog(request_for(missing, settings), start)
     backlog.place(nodes)
@@ -71,7 +71,7 @@ def test_the_default_sweep_is_on_actors_on_any_machine(cpus, nodes, start, game)
 
 @pytest.mark.parametrize(
     ("runs", "game", "teams"),
-    [  # beside each, how many times as long as `packed` it took with all of it on actors
+    [  # beside each, the time on actors over that on `packed`, for these or similar games
         (5, {"players": "8,32,64", "arms": 128}, {8}),  # 11
         (400, {"players": 24, "arms": 48}, set()),  # 4.4
         (100_000, {"players": 48, "arms": 96}, set()),  # 4.7 for each batch

@@ -113,7 +113,7 @@ class Backlog:
         """Choose each cell's engine, if the cluster has changed or work is waiting for it to."""
         if nodes != self._nodes or (self.queue and self.queue[-1].stranded_since):
             self._nodes = nodes
-            if self.cpus and not self._budget:
+            if self._request.engine == "auto" and self.cpus and not self._budget:
                 self._budget = costs.ActorBudget(
                     self._request, self._start_up, self.cpus, self.node_count
                 )
@@ -167,10 +167,7 @@ class Backlog:
         """Take in further calls to actors. False if `auto` can no longer afford this protocol's."""
         further = costs.Usage.counted(batch.work.job, calls, plans)
         self._usage = self._usage.plus(further)
-        if self._request.engine != "auto" or further.excess <= 0:
-            return True
-        assert self._budget
-        if self._budget.affords(self._usage):
+        if not self._budget or further.excess <= 0 or self._budget.affords(self._usage):
             return True
         if self._budget.withdraw(batch.work.job.protocol):
             self._place_all()

@@ -135,16 +135,16 @@ class ActorBudget:
             self._spare = math.inf
         planned = [job for job in request.jobs if not job.forecast.reacts and not job.centralised]
         self._games = sum(len(job.runs) for job in planned)
-        self._choose(planned)
+        usages = {job: Usage.foreseen(job) for job in planned}
+        self._choose(usages)
         if len(self._chosen) < len(request.jobs):
             self._spare -= SECONDS_TO_LOAD_SERVER  # a table's comes on top of the tasks'
-            self._choose(planned)
+            self._choose(usages)
 
-    def _choose(self, jobs: list[Job]) -> None:
-        usages = {job: Usage.foreseen(job) for job in jobs}
+    def _choose(self, usages: dict[Job, Usage]) -> None:
         self._chosen: dict[Job, Usage] = {}
         self._table, self._foreseen, unpaid = self._start_up.process, Usage(), Usage()
-        for job in sorted(jobs, key=lambda job: (job.instance.players, usages[job].excess)):
+        for job in sorted(usages, key=lambda job: (job.instance.players, usages[job].excess)):
             usage, table = usages[job], start_seconds(job, self._start_up)
             foreseen = self._foreseen.plus(usage)
             owed = unpaid.plus(usage) if usage.excess > 0 else unpaid

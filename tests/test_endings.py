@@ -191,8 +191,19 @@ def test_ctrl_c_while_the_figures_processes_are_forked_ends_the_command(forks, t
     assert of_this_test(tmp_path) == []
 
 
-def test_ctrl_c_while_arrow_looks_for_pandas_is_not_lost(tmp_path):
-    script = """
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sweep -M 2 -K 4 --runs 1e6 --no-report --engine packed --out new",
+        "sweep -M 2 -K 4 --runs 1e6 --no-report --engine local",
+        "report",
+        "merge new results",
+        "trace -M 2 -K 4",
+    ],
+)
+def test_ctrl_c_while_arrow_looks_for_pandas_is_not_lost(command, tmp_path):
+    rayagents.sweep(M=2, K=4, runs=2, engine="local", no_report=True, out=tmp_path / "results")
+    script = f"""
         import signal, sys
         import rayagents.cli
 
@@ -204,6 +215,87 @@ def test_ctrl_c_while_arrow_looks_for_pandas_is_not_lost(tmp_path):
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.meta_path.insert(0, Interrupter())
-        rayagents.cli.main("sweep -M 2 -K 4 --runs 2 --engine packed --no-report".split())
+        rayagents.cli.main({command.split()})
     """
-    assert "repeat the command to resume" in python(script, status=130, cwd=tmp_path).stderr
+    python(script, status=130, timeout=60, cwd=tmp_path)
+    assert len(rayagents.load(tmp_path / "results")) < 1e6
+    assert not (tmp_path / "results" / "report.html").exists()
+
+
+DROPS = {
+    "caught": "with contextlib.suppress(BaseException): signal.raise_signal(signal.SIGTERM)",
+    "finaliser": "weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)",
+}
+
+
+@pytest.mark.parametrize("drop", DROPS)
+@pytest.mark.parametrize("then", ["time.sleep(600)", "pass"])
+def test_a_dropped_signal_comes_again_and_leaves_the_caller_as_it_was(drop, then):
+    script = f"""
+        import contextlib, signal, sys, time, weakref
+        from rayagents.common.signals import interruptible
+
+        def state():
+            handlers = list(map(signal.getsignal, [signal.SIGINT, signal.SIGTERM, signal.SIGALRM]))
+            return handlers, signal.getitimer(signal.ITIMER_REAL), sys.unraisablehook
+
+        before = state()
+        try:
+            raise LookupError
+        except LookupError:  # the caller's own affair
+            try:
+                with interruptible():
+                    {DROPS[drop]}
+                    {then}
+            except KeyboardInterrupt:
+                print(state() == before)
+    """
+    assert python(script, timeout=60).stdout == "True\n"
+
+
+def test_tidying_up_is_cut_short_neither_by_the_repeat_nor_by_a_second_signal():
+    script = """
+        import signal, time
+        from rayagents.common.signals import interruptible
+
+        try:
+            with interruptible():
+                try:
+                    signal.raise_signal(signal.SIGTERM)
+                finally:
+                    signal.raise_signal(signal.SIGTERM)
+                    time.sleep(0.3)
+                    print("tidy")
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert python(script).stdout == "tidy\nstopped\n"
+
+
+def test_ctrl_c_at_a_debuggers_prompt_does_not_end_the_sweep(tmp_path):
+    script = """
+        import pdb, signal, time
+        import rayagents
+        from rayagents.toolkit import Plan, Stage, hold
+
+        class Keyboard:
+            presses = 0
+
+            def readline(self):
+                Keyboard.presses += 1
+                if Keyboard.presses == 1:
+                    signal.raise_signal(signal.SIGINT)
+                time.sleep(0.3)
+                return "continue"
+
+        def mine(arms):
+            if not Keyboard.presses:
+                pdb.Pdb(stdin=Keyboard(), stdout=open("prompt", "w"), nosigint=True).set_trace()
+            while True:
+                yield Plan(Stage.EXPLORE, hold(0, 9))
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        games = rayagents.sweep(mine, M=1, K=2, T=9, runs=1, engine="local", no_report=True)
+        print(len(games), Keyboard.presses)
+    """
+    assert python(script, timeout=60, cwd=tmp_path).stdout == "1 2\n"

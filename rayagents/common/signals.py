@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,22 +10,38 @@ from contextlib import ExitStack, contextmanager
 
 GRACE_SECONDS = 5
 """For saving and tidying. A job is often sent its signal twice, alone and with its group."""
+SECONDS_BETWEEN_REPEATS = 0.05
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Either signal raises `KeyboardInterrupt`, whatever the code that it lands in makes of it."""
-    raised_at = -math.inf
+    """Either signal raises `KeyboardInterrupt`, whatever the code that it lands in makes of it.
 
-    def interrupt(_number: int) -> None:
-        nonlocal raised_at
-        if time.monotonic() > raised_at + GRACE_SECONDS:
-            raised_at = time.monotonic()
-            raise KeyboardInterrupt
+    Libraries turn it into other errors, and finalisers drop it, as Arrow does while it looks for
+    pandas. So the signal is repeated whenever the block is found to be going on as before.
+    """
+    raised_at, is_repeated = -math.inf, False
+    handled_outside = sys.exception()
+
+    def is_stopping() -> bool:
+        return sys.exception() is not handled_outside
+
+    def interrupt(number: int) -> None:
+        nonlocal raised_at, is_repeated
+        if is_stopping() and time.monotonic() < raised_at + GRACE_SECONDS:
+            return
+        if not is_repeated and not sys.gettrace():  # at a debugger's prompt it clears the line
+            _repeat(stack, number, unless=is_stopping)
+            is_repeated = True
+        raised_at = time.monotonic()
+        raise KeyboardInterrupt
 
     try:
-        with _handling(interrupt):
+        with ExitStack() as stack:
+            _handle_stops(stack, interrupt)
             yield
+            if is_repeated:
+                raise KeyboardInterrupt
     except Exception:
         if raised_at == -math.inf:
             raise
@@ -36,19 +53,35 @@ def uninterrupted() -> Iterator[list[int]]:
     """Put either signal off until a short step is over. Yields those that have come so far."""
     caught: list[int] = []
     try:
-        with _handling(caught.append):
+        with ExitStack() as stack:
+            _handle_stops(stack, caught.append)
             yield caught
     finally:
         if caught:
             signal.raise_signal(caught[0])
 
 
-@contextmanager
-def _handling(handler: Callable[[int], None]) -> Iterator[None]:
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():  # the only one that gets signals
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if (before := signal.getsignal(number)) != signal.SIG_IGN:
-                    stack.callback(signal.signal, number, before or signal.SIG_DFL)
-                    signal.signal(number, lambda number, _frame: handler(number))
-        yield
+def _repeat(stack: ExitStack, number: int, unless: Callable[[], bool]) -> None:
+    """Until the stack closes. By a timer, as a signal's handler cannot safely start a thread."""
+
+    def repeat(_alarm: int) -> None:
+        if not unless():
+            signal.raise_signal(number)
+
+    stack.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+    sys.unraisablehook = lambda _dropped: None  # or a finaliser would print its traceback
+    _handle(stack, signal.SIGALRM, repeat)
+    stack.callback(signal.setitimer, signal.ITIMER_REAL, *signal.getitimer(signal.ITIMER_REAL))
+    signal.setitimer(signal.ITIMER_REAL, SECONDS_BETWEEN_REPEATS, SECONDS_BETWEEN_REPEATS)
+
+
+def _handle_stops(stack: ExitStack, handler: Callable[[int], None]) -> None:
+    if threading.current_thread() is threading.main_thread():  # the only one that gets signals
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                _handle(stack, number, handler)
+
+
+def _handle(stack: ExitStack, number: int, handler: Callable[[int], None]) -> None:
+    stack.callback(signal.signal, number, signal.getsignal(number) or signal.SIG_DFL)
+    signal.signal(number, lambda number, _frame: handler(number))

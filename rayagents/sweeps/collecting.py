@@ -81,9 +81,8 @@ def _play(
             for number, event in enumerate(events):
                 match event:
                     case Games(job, block, seconds):
-                        with uninterrupted():  # Arrow swallows one that comes as it imports pandas
-                            store.add(rows := from_block(block))
-                            stored[job][rows["run"].to_numpy()] = True
+                        store.add(rows := from_block(block))
+                        stored[job][rows["run"].to_numpy()] = True
                         estimator.finish(jobs[job], len(rows), seconds)
                     case Heartbeat(running):
                         bar.show(*estimator.describe(running, time.monotonic()))

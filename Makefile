@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RAY ?= 2.52.0
-RAY_TESTS := $(patsubst %,tests/test_%.py,cluster embedded endings engines joining private_names)
+RAY_TESTS := $(patsubst %,tests/test_%.py,cluster embedded endings engines joining private_names signals)
 
 .PHONY: sweep test test-ray test-namespaces test-slurm lint benchmark
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from rayagents.common.files import read_path
 from rayagents.common.numbers import whole_number
+from rayagents.common.signals import Interruptible
 from rayagents.results.rows import rows
 from rayagents.settings.reading import read_settings
 from rayagents.settings.table import ONE_GAME
@@ -36,7 +37,8 @@ def sweep(protocol: Any = None, **options: Any) -> pa.Table:
     If some cannot be played, the rest are saved and `Failure` is raised.
     """
     settings = read_settings({"protocol": protocol, **options}, hint=OWN_OPTIONS)
-    return run_sweep(settings, for_python=True)
+    with Interruptible():
+        return run_sweep(settings, for_python=True)
 
 
 def trace(

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from rayagents import __version__
-from rayagents.common.signals import interruptible
+from rayagents.common.signals import Interruptible
 from rayagents.errors import BadInput, Failure
 from rayagents.settings.reading import flag, read_settings
 from rayagents.settings.table import ALL_SETTINGS, FILTERS, LOOK, ONE_GAME
@@ -152,7 +152,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every locale can write ∝
     try:
-        with interruptible():
+        with Interruptible():
             commands.main(words, "rayagents", standalone_mode=False, obj=words)
     except click.exceptions.NoArgsIsHelpError as error:
         _stop(error.format_message(), BadInput.exit_status)

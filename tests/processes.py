@@ -74,3 +74,13 @@ def finish(sweep, status=0, seconds=240):
     out, err = sweep.communicate(timeout=seconds)
     assert (sweep.returncode, "Traceback" in err) == (status, False), out + err
     return out, err
+
+
+def of_this_test(tmp_path):
+    """Every process started with this test's mark, wherever it now is in the tree of processes."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.cwd() == str(tmp_path):
+                found.append(process)
+    return alive(found)

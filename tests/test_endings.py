@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,23 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 from commands import RAYAGENTS, SWEEP, flags, python, run
-from processes import alive, finish, stored, sweeping, wait_for
+from processes import finish, of_this_test, stored, sweeping, wait_for
 
 import rayagents
 from rayagents import ProtocolError, toolkit
 from rayagents.runtime.costs import FORKS_WORKERS
 
 ENDLESS = {"players": 1, "arms": 4, "runs": 1e6, "engine": "packed"}
-
-
-def of_this_test(tmp_path):
-    """Every process started with this test's mark, wherever it now is in the tree of processes."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.cwd() == str(tmp_path):
-                found.append(process)
-    return alive(found)
 
 
 @pytest.mark.parametrize("everyone", [False, True], ids=["timeout", "slurm"])
@@ -161,141 +150,3 @@ def test_a_reader_that_leaves_costs_no_file(tmp_path):
 def test_an_interruption_inside_exec_still_gives_the_status_130(tmp_path):
     (tmp_path / "slow.py").write_text('exec("raise KeyboardInterrupt")')
     run([*RAYAGENTS, "sweep", "--protocol", "slow.py:mine"], status=130, cwd=tmp_path)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere one process draws")
-@pytest.mark.parametrize("forks", [1, 2])
-def test_ctrl_c_while_the_figures_processes_are_forked_ends_the_command(forks, tmp_path):
-    script = f"""
-        import os, signal
-        from rayagents.common import parallel
-        from rayagents.common.signals import interruptible
-
-        def fork(real=os.fork, children=[]):
-            if child := real():
-                children.append(child)
-                if len(children) == {forks}:
-                    signal.raise_signal(signal.SIGINT)
-            return child
-
-        os.fork, parallel.available_cpus = fork, lambda: 3
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.alarm(30)
-        try:
-            with interruptible():
-                parallel.forked_map(abs, range(9))
-        except KeyboardInterrupt:
-            raise SystemExit(130)
-    """
-    python(script, status=130, cwd=tmp_path)
-    assert of_this_test(tmp_path) == []
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "sweep -M 2 -K 4 --runs 1e6 --no-report --engine packed --out new",
-        "sweep -M 2 -K 4 --runs 1e6 --no-report --engine local",
-        "report",
-        "merge new results",
-        "trace -M 2 -K 4",
-    ],
-)
-def test_ctrl_c_while_arrow_looks_for_pandas_is_not_lost(command, tmp_path):
-    rayagents.sweep(M=2, K=4, runs=2, engine="local", no_report=True, out=tmp_path / "results")
-    script = f"""
-        import signal, sys
-        import rayagents.cli
-
-        class Interrupter:
-            def find_spec(self, name, path=None, target=None):
-                if name == "pandas":
-                    sys.meta_path.remove(self)
-                    signal.raise_signal(signal.SIGINT)
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.meta_path.insert(0, Interrupter())
-        rayagents.cli.main({command.split()})
-    """
-    python(script, status=130, timeout=60, cwd=tmp_path)
-    assert len(rayagents.load(tmp_path / "results")) < 1e6
-    assert not (tmp_path / "results" / "report.html").exists()
-
-
-DROPS = {
-    "caught": "with contextlib.suppress(BaseException): signal.raise_signal(signal.SIGTERM)",
-    "finaliser": "weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)",
-}
-
-
-@pytest.mark.parametrize("drop", DROPS)
-@pytest.mark.parametrize("then", ["time.sleep(600)", "pass"])
-def test_a_dropped_signal_comes_again_and_leaves_the_caller_as_it_was(drop, then):
-    script = f"""
-        import contextlib, signal, sys, time, weakref
-        from rayagents.common.signals import interruptible
-
-        def state():
-            handlers = list(map(signal.getsignal, [signal.SIGINT, signal.SIGTERM, signal.SIGALRM]))
-            return handlers, signal.getitimer(signal.ITIMER_REAL), sys.unraisablehook
-
-        before = state()
-        try:
-            raise LookupError
-        except LookupError:  # the caller's own affair
-            try:
-                with interruptible():
-                    {DROPS[drop]}
-                    {then}
-            except KeyboardInterrupt:
-                print(state() == before)
-    """
-    assert python(script, timeout=60).stdout == "True\n"
-
-
-def test_tidying_up_is_cut_short_neither_by_the_repeat_nor_by_a_second_signal():
-    script = """
-        import signal, time
-        from rayagents.common.signals import interruptible
-
-        try:
-            with interruptible():
-                try:
-                    signal.raise_signal(signal.SIGTERM)
-                finally:
-                    signal.raise_signal(signal.SIGTERM)
-                    time.sleep(0.3)
-                    print("tidy")
-        except KeyboardInterrupt:
-            print("stopped")
-    """
-    assert python(script).stdout == "tidy\nstopped\n"
-
-
-def test_ctrl_c_at_a_debuggers_prompt_does_not_end_the_sweep(tmp_path):
-    script = """
-        import pdb, signal, time
-        import rayagents
-        from rayagents.toolkit import Plan, Stage, hold
-
-        class Keyboard:
-            presses = 0
-
-            def readline(self):
-                Keyboard.presses += 1
-                if Keyboard.presses == 1:
-                    signal.raise_signal(signal.SIGINT)
-                time.sleep(0.3)
-                return "continue"
-
-        def mine(arms):
-            if not Keyboard.presses:
-                pdb.Pdb(stdin=Keyboard(), stdout=open("prompt", "w"), nosigint=True).set_trace()
-            while True:
-                yield Plan(Stage.EXPLORE, hold(0, 9))
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        games = rayagents.sweep(mine, M=1, K=2, T=9, runs=1, engine="local", no_report=True)
-        print(len(games), Keyboard.presses)
-    """
-    assert python(script, timeout=60, cwd=tmp_path).stdout == "1 2\n"

@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import caching, cgutils, codegen, compiler, serialize
 from numba.core.errors import NumbaError
 
+from rayagents.common.signals import uninterrupted
 from rayagents.jit import cache
 
 __all__ = ["NumbaError"]
@@ -69,6 +70,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, name: str):
         self._name = f"{name} {sys.version} {numba.__version__} {np.__version__}"
 
+    @uninterrupted()  # LLVM calls back for the code, and crashes if that call is cut short
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         data = cache.load(self._key(signature, context.codegen()))

@@ -100,9 +100,9 @@ class Store:
         write_part(path, pa.concat_tables(tables))
         now = time.monotonic()
         self._next_save = now + max(MIN_PAUSE, PAUSE_PER_WRITE * (now - started))
+        self._saved_tables = len(tables)
         if self._bytes >= PART_BYTES:
-            self._part, self._bytes = self._new_part(), 0
-        self._saved_tables = len(self._part.tables)
+            self._part, self._bytes, self._saved_tables = self._new_part(), 0, 0
 
     def _new_part(self) -> _GrowingPart:
         """Named to sort last, and never to clash with a part copied in from another folder."""

@@ -13,7 +13,6 @@ from rayagents.catalogue.pickling import pickled
 from rayagents.common.files import in_throwaway_folder
 from rayagents.common.formatting import plural, size_in_words
 from rayagents.common.resources import available_memory
-from rayagents.common.signals import interruptible
 from rayagents.common.terminal import notify, print_table, say
 from rayagents.errors import BadInput
 from rayagents.results.loading import GridIndex, grid_games
@@ -32,7 +31,6 @@ from rayagents.sweeps.shards import folder_to_write, left_to_others
 MAX_CELLS_LISTED = 200
 
 
-@interruptible()
 def run_sweep(settings: Settings, for_python: bool) -> pa.Table | None:
     """Python gets the grid's games, and the command line a printed summary of them.
 

@@ -1,6 +1,7 @@
 import os
 import secrets
 import tempfile
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -36,3 +37,10 @@ def cli(capsys, monkeypatch, tmp_path):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def watch_decisions(monkeypatch):
+    """Put a spy in the place of the toolkit's `decide`, which the product would refuse."""
+    monkeypatch.setattr("rayagents.common.sources.require_unpatched", lambda: None)
+    return partial(monkeypatch.setattr, "rayagents.toolkit.elimination.decide")

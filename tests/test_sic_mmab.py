@@ -137,7 +137,7 @@ def test_every_agent_decodes_what_was_sent(rules, rewards):
 @pytest.mark.parametrize(
     "protocol", ["sic-mmab", "sic-mmab-authors", "sic-leader", "sic-allreduce"]
 )
-def test_estimates_stay_unbiased_after_agents_leave(protocol, rewards, monkeypatch):
+def test_estimates_stay_unbiased_after_agents_leave(protocol, rewards, watch_decisions):
     errors = []
 
     def watching(means, radius, players):
@@ -145,7 +145,7 @@ def test_estimates_stay_unbiased_after_agents_leave(protocol, rewards, monkeypat
             errors.extend(means[:2] - [0.52, 0.5])
         return toolkit.decide(means, radius, players)
 
-    monkeypatch.setattr("rayagents.toolkit.elimination.decide", watching)
+    watch_decisions(watching)
     means = [0.52, 0.5, 0.99, 0.98, 0.51]
     games(protocol, 40, players=4, means=means, order="given", rewards=rewards, horizon=3e4)
     assert len(errors) > 200

@@ -64,14 +64,14 @@ LEAVES = [toolkit.highest_ranks_leave, toolkit.lowest_ranks_leave]
 
 
 @pytest.mark.parametrize(("pool", "tally", "share"), list(product(POOLS, TALLIES, [False, True])))
-def test_each_choice_works_with_every_other_or_is_refused(pool, tally, share, monkeypatch):
+def test_each_choice_works_with_every_other_or_is_refused(pool, tally, share, watch_decisions):
     means, errors = np.array([0.97, 0.9, 0.71, 0.6, 0.55, 0.33, 0.1]), []
 
     def watching(estimates, radius, players):
         errors.append(np.abs(estimates[:, None] - means).min(axis=1).max() / radius)
         return toolkit.decide(estimates, radius, players)
 
-    monkeypatch.setattr("rayagents.toolkit.elimination.decide", watching)
+    watch_decisions(watching)
     for schedule, leave in product(SCHEDULES, LEAVES):
         choices = {
             "pool": pool,

@@ -4,8 +4,10 @@ import dis
 import hashlib
 import importlib.metadata
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -28,6 +30,8 @@ class Imports(NamedTuple):
     """The user's modules that it imports while it plays, as they were when it got its version."""
     libraries: dict[str, str]
     """The `library_digest` of each installed package that it uses."""
+    environment: dict[str, str]
+    """The variables that it reads while it plays."""
 
     def provide(self) -> None:
         for name, digest in self.libraries.items():
@@ -35,6 +39,12 @@ class Imports(NamedTuple):
                 raise ProtocolError(
                     f"A worker has another version of {name} than the driver, which could change "
                     "results. Install the same on every node, and restart Python after an edit."
+                )
+        for name, value in self.environment.items():
+            if os.environ.get(name) != value:
+                raise ProtocolError(
+                    f"A worker has another value of ${name} than the driver, which could change "
+                    "results. Make it an option of the protocol, or read it outside any function."
                 )
         sys.modules.update(self.late_modules)
 
@@ -81,9 +91,15 @@ def referenced(function: FunctionType) -> dict[str, Any]:
     """The global and enclosing values that a function, or one nested in it, refers to."""
     code, scope = function.__code__, function.__globals__
     names = (step.argval for step in instructions(code) if step.opname == "LOAD_GLOBAL")
-    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-    found = {name: scope[name] for name in names if name in scope}
-    return found | {name: cell.cell_contents for name, cell in cells}
+    return {name: scope[name] for name in names if name in scope} | enclosed(function)
+
+
+def enclosed(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it was never assigned
+            found[name] = cell.cell_contents
+    return found
 
 
 def attributes_used(code: CodeType) -> set[str]:

@@ -6,16 +6,15 @@ code and values that it refers to as they are in memory: a notebook has no file,
 have been imported before its file was edited. Comments, docstrings and layout do not count.
 """
 
-import dis
 import hashlib
 import importlib
 import importlib.util
-import pickle
+import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -26,18 +25,20 @@ from rayagents.agents.imports import (
     RANDOM_STREAMS,
     Imports,
     attributes_used,
+    enclosed,
     instructions,
     is_ours,
     library_digest,
     package_of,
     referenced,
 )
+from rayagents.catalogue.digests import Definition, digest
 from rayagents.catalogue.syntax import read_code
 from rayagents.common import sources
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
-_PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, range)
+_ADDED_ON_DEMAND = ("__annotations__", "__slotnames__")
 
 
 class Fingerprint:
@@ -46,30 +47,27 @@ class Fingerprint:
     ):
         self.user_modules: list[ModuleType] = []
         """The modules that a worker may lack, and that must travel with the protocol."""
-        self.imports = Imports({}, {RANDOM_STREAMS: library_digest(RANDOM_STREAMS)})
+        self.imports = Imports({}, {RANDOM_STREAMS: library_digest(RANDOM_STREAMS)}, {})
         self._texts: set[str] = set()
-        self._seen: dict[int, object] = {}
+        self._modules: set[ModuleType] = set()
         self._home_package = package_of(home.__name__ if home else function.__module__)
         for module in (home, *others):
             self._add_module(module)
         if is_ours(function.__module__):  # its values all follow from its files
             own = function.__name__
         else:
-            own = self._describe(function)
+            own = digest(function, self._parts, self._is_users)
+            own += repr(sorted(self.imports.environment.items()))
             self._add_module(np)  # it may use any method of `rng`
             if hasattr(function, "state"):
                 self.imports.libraries["numba"] = library_digest("numba")
         libraries = sorted(map(repr, self.imports.libraries.items()))
         self.version = _hash([_game_version(), own, *libraries, *sorted(self._texts)])[:10]
 
-    def _first_visit(self, thing: object) -> bool:
-        new = id(thing) not in self._seen
-        self._seen[id(thing)] = thing
-        return new
-
     def _add_module(self, module: ModuleType | None) -> None:
-        if module is None or not self._first_visit(module):
+        if module is None or module in self._modules:
             return
+        self._modules.add(module)
         package, path = package_of(module.__name__), _source(module)
         if is_ours(package):
             if source := sources.matching("toolkit/*", "protocols/*").get(path or Path()):
@@ -93,65 +91,34 @@ class Fingerprint:
         for name in filter(follow, imports):
             self._add_module(sys.modules.get(name))
 
-    def _describe(self, value: Any) -> str:
-        """A text that changes whenever the behaviour of `value` may."""
-        if isinstance(value, _PLAIN):
-            return repr(value)
-        if isinstance(value, np.ndarray):
-            data = (
-                value.tolist()
-                if value.dtype.hasobject
-                else hashlib.sha256(value.tobytes()).digest()
-            )
-            return self._describe([value.shape, str(value.dtype), data])
-        if isinstance(value, tuple | list):
-            return repr([self._describe(item) for item in value])
-        if isinstance(value, set | frozenset):
-            return repr(sorted(map(self._describe, value)))
-        if isinstance(value, dict):
-            return self._describe(list(value.items()))
-        if isinstance(value, CodeType):
-            return self._describe([(i.opname, i.argval) for i in dis.get_instructions(value)])
+    def _parts(self, value: Definition) -> Iterator[Any]:
+        """What its behaviour follows from, besides the files and libraries that it adds."""
         if isinstance(value, ModuleType):
             self._add_module(value)
-            return value.__name__
-        if isinstance(value, partial):
-            return self._describe([value.func, value.args, value.keywords])
-        if isinstance(value, staticmethod | classmethod):
-            return self._describe(value.__func__)
-        if isinstance(value, property):
-            return self._describe(value.fget)
-        name = getattr(value, "__qualname__", type(value).__qualname__)
-        if not self._first_visit(value):
-            return name
-        return repr([name, *map(self._describe, self._parts(value))])
-
-    def _parts(self, value: Any) -> Iterator[Any]:
-        if not isinstance(value, FunctionType | type):
-            yield type(value)
-            if wrapped := getattr(value, "__wrapped__", None):
-                yield wrapped
-                return
-            # Any other object is what it pickles to. One that cannot be has only its type.
-            with suppress(TypeError, pickle.PicklingError):
-                state = value.__reduce_ex__(2)
-                yield [list(part) if isinstance(part, Iterator) else part for part in state]
-        elif not self._is_users(value):
+            yield value.__name__
             return
+        yield value.__qualname__
+        if not self._is_users(value):
+            yield value.__module__
+            # The standard library's closures hold caches, and others' the arguments of a factory.
+            is_standard = package_of(value.__module__) in sys.stdlib_module_names
+            if isinstance(value, FunctionType) and not is_standard:
+                yield enclosed(value)
         elif isinstance(value, type):
-            members = vars(value).items()
-            yield value.__bases__, {k: v for k, v in members if k not in _NOT_BEHAVIOUR}
+            members, ignored = vars(value).items(), _NOT_BEHAVIOUR + _ADDED_ON_DEMAND
+            yield value.__bases__, {k: v for k, v in members if k not in ignored}
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)
             yield from map(self._late_module, _imported_inside(value))
             yield (found := referenced(value))
             for module in found.values():
                 yield from self._members(module, attributes_used(value.__code__))
+            self.imports.environment.update(_environment_read(value.__code__))
 
     def _members(self, module: Any, names: set[str]) -> Iterator[Any]:
         """For `helper.LIMIT`, and `package.helper.LIMIT`."""
         if isinstance(module, ModuleType) and (
-            module in self.user_modules or _is_users_namespace(module)
+            module in self.user_modules or _is_users_namespace(module) or is_ours(module.__name__)
         ):
             for name in sorted(names & vars(module).keys()):
                 yield name, vars(module)[name]
@@ -197,6 +164,15 @@ def _imported_inside(function: FunctionType) -> Iterator[ModuleType]:
             package = function.__globals__.get("__package__")
             parts = importlib.import_module(name, package).__name__.split(".")
             yield from (sys.modules[".".join(parts[: n + 1])] for n in range(len(parts)))
+
+
+def _environment_read(code: CodeType) -> dict[str, str]:
+    """The variables that are set, among those that code which reads the environment spells out."""
+    steps = list(instructions(code))
+    if not any(step.argval in ("environ", "getenv") for step in steps):
+        return {}
+    texts = [step.argval for step in steps if step.opname == "LOAD_CONST"]
+    return {name: value for name, value in os.environ.items() if name in texts}
 
 
 def is_users(module: ModuleType) -> bool:

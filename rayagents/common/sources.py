@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from rayagents.common.patches import require_unpatched
 from rayagents.errors import Failure
 
 PACKAGE = Path(__file__).parent.parent
@@ -47,6 +48,7 @@ def digest(*patterns: str) -> str:
 
 def require_unchanged(*patterns: str) -> None:
     """Workers, and modules not yet imported, would run the edit under the old code's version."""
+    require_unpatched()
     for path, source in matching(*patterns).items():
         if not os.access(path, os.R_OK) or (
             path.stat().st_mtime_ns != _EDITED_AT[path] and path.read_bytes() != source

@@ -3,6 +3,7 @@
 docs/writing-a-protocol.md has a tutorial, and a table of all these names.
 """
 
+from rayagents.common.patches import watch_modules_of
 from rayagents.plan import FOREVER, Feedback, Moves, Plan, Stage, dwell, hold, hop, signal
 from rayagents.toolkit.coding import decode, encode
 from rayagents.toolkit.definition import Steps, protocol
@@ -60,3 +61,5 @@ __all__ = [
     "seek_free_arm", "signal", "signed", "swap", "take_chair", "through_leader", "tournament",
     "uniform_below", "unsigned", "varying_bits", "when_radius_shrinks",
 ]  # fmt: skip
+
+watch_modules_of(__name__)

@@ -1,0 +1,123 @@
+"""A notebook has no file, so its protocols are versioned by the values that they refer to."""
+
+import os
+
+import pytest
+from commands import python
+
+import rayagents
+from rayagents import Failure, ProtocolError
+from rayagents.catalogue.lookup import find_protocol
+
+HEAD = """
+import collections, dataclasses, enum, functools, os, threading, types, typing
+import numba, numpy, pandas
+from rayagents import toolkit
+"""
+ALONE = {"players": 1, "arms": 3}
+
+# A cell with § for the arm, and how the protocol gets at it.
+CELLS = {
+    "named tuple's method": (
+        "class C(typing.NamedTuple):\n    a: int\n    def arm(self): return §\nc = C(1)",
+        "c.arm()",
+    ),
+    "named tuple's fields": ("c = collections.namedtuple('C', ['a b', 'b a'][§])(0, 1)", "c.a"),
+    "default": ("d = collections.defaultdict(lambda: §)", "d.default_factory()"),
+    "dict's subclass": ("class D(dict):\n    def arm(self): return §\nd = D()", "d.arm()"),
+    "keys as attributes": (
+        "class D(dict):\n    __getattr__ = dict.__getitem__\nd = D(arm=§)",
+        "d.arm",
+    ),
+    "read-only dict": ("d = types.MappingProxyType({'arm': §})", "d['arm']"),
+    "view": ("d = {§: 0}.keys()", "min(d)"),
+    "set of texts": ("s = {'a', 'b', 'c', 'd', 'e', '§'}", "int(min(s))"),
+    "enum": ("class E(enum.IntEnum):\n    A = 7\n    def arm(self): return §\ne = E.A", "e.arm()"),
+    "dataclass": ("@dataclasses.dataclass\nclass C:\n    arm: int = §\nc = C()", "c.arm"),
+    "data frame": ("t = pandas.DataFrame({'arm': [§], 'name': ['a']})", "t.arm[0]"),
+    "distribution": ("import scipy.stats\nd = scipy.stats.norm(§)", "int(d.mean())"),
+    "mask": ("m = numpy.ma.array([7, 7], mask=[§, 0], fill_value=7)", "int(m.mask[0])"),
+    "object with a lock": ("c = types.SimpleNamespace(lock=threading.Lock(), arm=§)", "c.arm"),
+    "list that holds itself": ("c = [§]; c.append(c)", "c[1][0]"),
+    "function met twice": ("f = [lambda: 0, lambda: 1]; f.append(f[§])", "f[2]()"),
+    "cached": ("@functools.cache\ndef f(): return §", "f()"),
+    "compiled": ("@numba.njit\ndef f(): return §", "f()"),
+    "overload": (
+        "@functools.singledispatch\ndef f(x): pass\nf.register(int, lambda x: §); f(1)",
+        "f(1)",
+    ),
+    "decorator's state": (
+        "class D:\n    def __init__(self, f):\n        functools.update_wrapper(self, f)\n"
+        "    def __call__(self): return self.arm\nf = D(lambda: 0); f.arm = §",
+        "f()",
+    ),
+    "made by the toolkit": (
+        "f = toolkit.when_radius_shrinks(2 + §)",
+        "int(3 in [cell.cell_contents for cell in f.__closure__])",
+    ),
+    "environment": ("os.environ['ARM'] = '§'", "int(os.environ['ARM'])"),
+    "long chain of helpers": (
+        "def f0(): return §\n" + "".join(f"def f{n + 1}(): return f{n}()\n" for n in range(400)),
+        "f400()",
+    ),
+    "much shared": ("c = [§]\nfor _ in range(99): c = [c[0], c, c]", "c[0]"),
+}
+
+
+def notebook(name, arm):
+    cell, expression = CELLS[name]
+    mine = f"def mine(arms):\n    yield toolkit.commit({expression})"
+    return f"{HEAD}{cell.replace('§', str(arm))}\n{mine}"
+
+
+def protocol_of(name, arm):
+    exec(notebook(name, arm), scope := {"__name__": "__main__"})
+    return scope["mine"]
+
+
+@pytest.fixture(autouse=True)
+def restored_environment(monkeypatch):
+    monkeypatch.setenv("ARM", "")
+
+
+@pytest.mark.parametrize("name", CELLS)
+def test_an_id_changes_with_the_row_and_not_by_playing(name):
+    ids = []
+    for arm in (0, 1, 0):
+        mine = protocol_of(name, arm)
+        first, again = (rayagents.play(mine, **ALONE) for _ in range(2))
+        assert (first["agents"][0]["arm"], first["game_id"]) == (arm, again["game_id"])
+        ids.append(first["game_id"])
+    assert ids[0] == ids[2] != ids[1]
+
+
+def test_versions_are_the_same_in_every_process():
+    program = f"""
+        from rayagents.catalogue.lookup import find_protocol
+        for cell in {[notebook(name, 1) for name in CELLS]}:
+            exec(cell, scope := dict(__name__="__main__"))
+            print(find_protocol(scope["mine"]).version)
+    """
+    first, second = (python(program, env={"PYTHONHASHSEED": seed}).stdout for seed in "12")
+    assert first == second
+    assert len(set(first.split())) == len(CELLS)
+
+
+def test_a_process_with_another_environment_refuses_to_play():
+    protocol = find_protocol(protocol_of("environment", 1))
+    os.environ["ARM"] = "2"
+    with pytest.raises(ProtocolError, match=r"another value of \$ARM"):
+        rayagents.play(protocol, **ALONE)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["toolkit.elimination.decide", "toolkit.team.Team.plan", "protocols.m_etc_elim.FIRST_PHASE"],
+)
+def test_a_patch_to_our_own_code_is_refused_until_it_is_undone(name, monkeypatch, tmp_path):
+    options = {"runs": 1, "engine": "local", "no_report": True, "out": tmp_path, **ALONE}
+    with monkeypatch.context() as patch:
+        patch.setattr(f"rayagents.{name}", 3)
+        with pytest.raises(Failure, match=f"rayagents.{name} has been replaced in memory"):
+            rayagents.sweep(**options)
+    assert len(rayagents.sweep(**options)) == 1

@@ -163,7 +163,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Failure as error:
         _stop(f"Error: {error}", error.exit_status)
     except (OSError, MemoryError) as error:
-        _stop(f"Error: {error or type(error).__name__}", Failure.exit_status)
+        _stop(f"Error: {str(error) or type(error).__name__}", Failure.exit_status)
     except (click.Abort, KeyboardInterrupt):
         exec("")  # or, if it was raised in other code run by `exec`, Python would die by SIGINT
         sys.exit(130)

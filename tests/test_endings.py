@@ -76,13 +76,22 @@ def test_two_sweeps_from_two_threads_both_finish(tmp_path):
 LOOPS = {
     "planner": "@protocol(patience=1)\ndef mine(arms):\n    yield Plan(Stage.INIT, hold(0, 7))\n"
     "    while True:\n        pass\n",
+    "sleeper": "import time\n@protocol(patience=1)\ndef mine(arms):\n"
+    "    yield Plan(Stage.INIT, hold(0, 7))\n    time.sleep(1e6)\n",
     "policy": "@policy(patience=1)\ndef mine(me, arms, rng):\n"
     "    while me.round == 7 and rng.random() >= 0:\n        pass\n    return 0\n",
 }
 
 
 @pytest.mark.parametrize(
-    ("kind", "engine"), [("planner", "actors"), ("planner", "packed"), ("policy", "packed")]
+    ("kind", "engine"),
+    [
+        ("planner", "actors"),
+        ("planner", "packed"),
+        ("policy", "packed"),
+        ("sleeper", "actors"),
+        ("sleeper", "local"),
+    ],
 )
 def test_a_protocol_that_loops_for_ever_is_named_and_the_others_are_kept(kind, engine, tmp_path):
     (tmp_path / "mine.py").write_text("from rayagents.toolkit import *\n" + LOOPS[kind])
@@ -145,6 +154,15 @@ def test_a_reader_that_leaves_costs_no_file(tmp_path):
     piped("trace", "-M", 2, "-K", 3)
     assert (tmp_path / "results" / "report.html").exists()
     assert (tmp_path / "trace.png").exists()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device that is always full")
+def test_a_full_log_costs_no_file_and_a_full_output_is_named(tmp_path):
+    line = " ".join([*SWEEP, *flags(players=1, arms=3, runs=2, engine="local")])
+    run(["bash", "-c", f"{line} 2>/dev/full"], cwd=tmp_path)
+    assert (tmp_path / "results" / "report.html").exists()
+    done = run(["bash", "-c", f"{line} >/dev/full"], status=1, cwd=tmp_path)
+    assert done.stderr.endswith("Cannot write to standard output: No space left on device.\n")
 
 
 def test_an_interruption_inside_exec_still_gives_the_status_130(tmp_path):

@@ -99,6 +99,7 @@ def test_a_list_typed_another_way_is_the_same_list(typed, cli):
         (["sweep", "--out", "~nobody-here/results"], "~nobody-here"),
         (["sweep", "--out", "x" * 300], "too long"),
         (["sweep", "--out", "loop/results"], "loop"),
+        (["sweep", "--out", "scratch/results"], "scratch links to a missing unmounted"),
         (["sweep", "--protocol", "~nobody-here/mine.py:mine"], "~nobody-here"),
         (["report", "~nobody-here"], "~nobody-here"),
         (["trace", "~nobody-here", "abc"], "~nobody-here"),
@@ -108,6 +109,7 @@ def test_a_list_typed_another_way_is_the_same_list(typed, cli):
 def test_odd_input_gets_one_line_that_names_the_cause(words, complaint, cli, tmp_path):
     (tmp_path / "empty.toml").write_text("# players = 2\n")
     (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "scratch").symlink_to("unmounted")
     status, out, err = cli(*words, *["--dry-run"][: words[0] == "sweep"])
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert complaint in err

@@ -180,6 +180,7 @@ def test_the_time_left_follows_what_games_really_take():
     )
     estimator, start = Estimator([*quick, *slow]), time.monotonic()
     assert "also compile" in estimator.describe([Running(0, 0, 0)], start + 9)[1]
+    assert "none for" in estimator.describe([Running(0, 0, 0)], start + 90)[1]
     estimator.finish(*quick, 100, 1)
     assert "left" not in estimator.describe([], start + 1)[1]
     estimator.finish(*slow, 1, 27)  # thousands of times its forecast

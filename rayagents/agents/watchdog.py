@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 import threading
 import time
@@ -17,6 +18,8 @@ from typing import Any
 from rayagents.common.threads import IDLE_THREAD
 
 SECONDS_BETWEEN_LOOKS = 0.5
+WAKE = signal.SIGURG
+"""Rouses an agent that sleeps, or waits for a lock, to be stopped. By default it does nothing."""
 
 
 class Stuck(BaseException):
@@ -38,6 +41,8 @@ def resume(send: Callable[[Any], Any], feedback: Any, patience: float) -> Any:
 
 @cache
 def start_watchdog() -> None:
+    if threading.current_thread() is threading.main_thread() and not signal.getsignal(WAKE):
+        signal.signal(WAKE, lambda _number, _frame: None)
     threading.Thread(target=_watch, name=IDLE_THREAD, daemon=True).start()
 
 
@@ -54,6 +59,8 @@ def _watch() -> None:
             if age and age >= call.f_locals["patience"]:
                 thread = ctypes.c_ulong(calls[call])
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Stuck))
+                if calls[call] == threading.main_thread().ident:
+                    signal.pthread_kill(calls[call], WAKE)
 
 
 def _calls_to_resume() -> dict[FrameType, int]:

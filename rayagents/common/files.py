@@ -19,7 +19,12 @@ def read_path(value: Any, what: str, kind: str = "folder") -> Path:
     except (OSError, RuntimeError) as error:  # an unknown ~user, a loop of links, a long name
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise BadInput(f"{what} cannot be {text}: {reason}.") from None
-    return _lasting(path, what) if kind == "folder" and in_throwaway_folder(path) else path
+    if kind != "folder":
+        return path
+    for link in (path, *path.parents):
+        if link.is_symlink() and not link.exists():
+            raise BadInput(f"{what} cannot be {text}: {link} links to a missing {link.readlink()}.")
+    return _lasting(path, what) if in_throwaway_folder(path) else path
 
 
 def in_throwaway_folder(path: Path) -> bool:

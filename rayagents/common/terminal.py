@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rayagents.errors import Failure
+
 
 def plain(text: str) -> str:
     """Show control characters rather than let a terminal obey them."""
@@ -39,8 +41,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: in
 
 
 def _write(stream: TextIO, text: str) -> None:
-    """A reader that has gone, as `| head` does, must not cost the files still to be written."""
+    """Neither a reader that has gone, as `| head` does, nor a full log may cost the work."""
     try:
         print(text, end="", file=stream, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise Failure(f"Cannot write to standard output: {error.strerror}.") from None

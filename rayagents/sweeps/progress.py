@@ -15,7 +15,7 @@ from rayagents.runtime.jobs import Job
 
 SECONDS_BETWEEN_LOG_LINES = 10
 SECONDS_BETWEEN_REDRAWS = 0.2
-MIN_STALL_SECONDS = 5
+MIN_STALL_SECONDS, MAX_START_SECONDS = 5, 60
 
 
 class Estimator:
@@ -60,7 +60,8 @@ class Estimator:
             timed = now > since + 1 and done > done_then
             self._due = now + left * (now - since) / (done - done_then) if timed else 0.0
         stalled = now - self._moved_at
-        if running and not done and not running[0].round and stalled > MIN_STALL_SECONDS:
+        may_be_starting = running and not done and not running[0].round
+        if may_be_starting and MIN_STALL_SECONDS < stalled < MAX_START_SECONDS:
             starting = f"{text}: starting {jobs[0].name}"
             return share, f"{starting}. The first games after installing also compile."
         if running and stalled > MIN_STALL_SECONDS and now > self._due:

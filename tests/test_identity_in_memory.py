@@ -112,7 +112,12 @@ def test_a_process_with_another_environment_refuses_to_play():
 
 @pytest.mark.parametrize(
     "name",
-    ["toolkit.elimination.decide", "toolkit.team.Team.plan", "protocols.m_etc_elim.FIRST_PHASE"],
+    [
+        "toolkit.decide",
+        "toolkit.elimination.decide",
+        "toolkit.team.Team.plan",
+        "protocols.m_etc_elim.FIRST_PHASE",
+    ],
 )
 def test_a_patch_to_our_own_code_is_refused_until_it_is_undone(name, monkeypatch, tmp_path):
     options = {"runs": 1, "engine": "local", "no_report": True, "out": tmp_path, **ALONE}

@@ -118,7 +118,7 @@ class Fingerprint:
     def _members(self, module: Any, names: set[str]) -> Iterator[Any]:
         """For `helper.LIMIT`, and `package.helper.LIMIT`."""
         if isinstance(module, ModuleType) and (
-            module in self.user_modules or _is_users_namespace(module) or is_ours(module.__name__)
+            module in self.user_modules or _is_users_namespace(module)
         ):
             for name in sorted(names & vars(module).keys()):
                 yield name, vars(module)[name]

@@ -15,9 +15,10 @@ _as_imported: list[tuple[str, Any, dict[str, Any]]] = []
 
 
 def watch_modules_of(package: str) -> None:
-    """Those that it has imported, and any that are imported later."""
-    sys.modules[package].__class__ = _WatchedPackage
-    for value in vars(sys.modules[package]).values():
+    """Itself, those that it has imported, and any that are imported later."""
+    module = sys.modules[package]
+    module.__class__ = _WatchedPackage
+    for value in (module, *vars(module).values()):
         _remember(value)
 
 

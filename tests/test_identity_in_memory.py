@@ -32,6 +32,15 @@ CELLS = {
     "read-only dict": ("d = types.MappingProxyType({'arm': §})", "d['arm']"),
     "view": ("d = {§: 0}.keys()", "min(d)"),
     "set of texts": ("s = {'a', 'b', 'c', 'd', 'e', '§'}", "int(min(s))"),
+    "set of sets": (
+        "s = set(map(frozenset, ['az', 'by', 'cx', 'dw', 'e§']))",
+        "int(min(map(min, s)))",
+    ),
+    "slots": (
+        "class C:\n    __slots__ = ['d']\n    def __getattr__(self, key): return self.d[key]\n"
+        "c = C(); c.d = {'arm': §}",
+        "c.arm",
+    ),
     "enum": ("class E(enum.IntEnum):\n    A = 7\n    def arm(self): return §\ne = E.A", "e.arm()"),
     "dataclass": ("@dataclasses.dataclass\nclass C:\n    arm: int = §\nc = C()", "c.arm"),
     "data frame": ("t = pandas.DataFrame({'arm': [§], 'name': ['a']})", "t.arm[0]"),
@@ -51,11 +60,17 @@ CELLS = {
         "    def __call__(self): return self.arm\nf = D(lambda: 0); f.arm = §",
         "f()",
     ),
+    "named after ours": ("f = functools.wraps(toolkit.decide)(lambda: §)", "f()"),
     "made by the toolkit": (
         "f = toolkit.when_radius_shrinks(2 + §)",
         "int(3 in [cell.cell_contents for cell in f.__closure__])",
     ),
     "environment": ("os.environ['ARM'] = '§'", "int(os.environ['ARM'])"),
+    "unset variable": (
+        "KEY = 'ARM'; os.environ.pop(KEY, 0); os.environ.update([(KEY, '')] * §)",
+        "int(KEY in os.environ)",
+    ),
+    "variable that it sets": ("def f():\n    os.environ['ARM'] = '§'\n    return §", "f()"),
     "long chain of helpers": (
         "def f0(): return §\n" + "".join(f"def f{n + 1}(): return f{n}()\n" for n in range(400)),
         "f400()",
@@ -91,6 +106,15 @@ def test_an_id_changes_with_the_row_and_not_by_playing(name):
     assert ids[0] == ids[2] != ids[1]
 
 
+def test_a_protocol_that_is_named_after_one_of_ours_is_still_versioned_by_its_own_code():
+    def version(arm):
+        mine = protocol_of("dataclass", arm)
+        mine.__module__ = "rayagents.protocols.etc"  # as `functools.wraps` would
+        return find_protocol(mine).version
+
+    assert version(0) != version(1)
+
+
 def test_versions_are_the_same_in_every_process():
     program = f"""
         from rayagents.catalogue.lookup import find_protocol
@@ -103,8 +127,9 @@ def test_versions_are_the_same_in_every_process():
     assert len(set(first.split())) == len(CELLS)
 
 
-def test_a_process_with_another_environment_refuses_to_play():
-    protocol = find_protocol(protocol_of("environment", 1))
+@pytest.mark.parametrize("name", ["environment", "unset variable"])
+def test_a_process_with_another_environment_refuses_to_play(name):
+    protocol = find_protocol(protocol_of(name, 0))
     os.environ["ARM"] = "2"
     with pytest.raises(ProtocolError, match=r"another value of \$ARM"):
         rayagents.play(protocol, **ALONE)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ class Imports(NamedTuple):
     """The user's modules that it imports while it plays, as they were when it got its version."""
     libraries: dict[str, str]
     """The `library_digest` of each installed package that it uses."""
-    environment: dict[str, str]
+    environment: dict[str, str | None]
     """The variables that it reads while it plays."""
 
     def provide(self) -> None:
@@ -100,6 +101,18 @@ def enclosed(function: FunctionType) -> dict[str, Any]:
         with suppress(ValueError):  # it was never assigned
             found[name] = cell.cell_contents
     return found
+
+
+def environment_read(function: FunctionType) -> dict[str, str | None]:
+    """If it uses the environment, each of its texts may name a variable, unless it assigns that."""
+    steps = list(instructions(function.__code__))
+    if not any(step.argval in ("environ", "getenv") for step in steps):
+        return {}
+    texts = list(referenced(function).values())
+    for step, following in pairwise(steps):
+        if step.opname == "LOAD_CONST" and following.opname != "STORE_SUBSCR":
+            texts.append(step.argval)
+    return {text: os.getenv(text) for text in texts if type(text) is str and text.isidentifier()}
 
 
 def attributes_used(code: CodeType) -> set[str]:

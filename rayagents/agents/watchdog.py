@@ -39,14 +39,24 @@ def resume(send: Callable[[Any], Any], feedback: Any, patience: float) -> Any:
     return send(feedback)
 
 
-@cache
 def start_watchdog() -> None:
-    if threading.current_thread() is threading.main_thread() and not signal.getsignal(WAKE):
-        signal.signal(WAKE, lambda _number, _frame: None)
+    _start_thread()
+    if threading.current_thread() is threading.main_thread():
+        _allow_waking()
+
+
+@cache
+def _start_thread() -> None:
     threading.Thread(target=_watch, name=IDLE_THREAD, daemon=True).start()
 
 
-os.register_at_fork(after_in_child=start_watchdog.cache_clear)  # a fork has none of our threads
+@cache
+def _allow_waking() -> None:
+    if signal.getsignal(WAKE) == signal.SIG_DFL:
+        signal.signal(WAKE, lambda _number, _frame: None)
+
+
+os.register_at_fork(after_in_child=_start_thread.cache_clear)  # a fork has none of our threads
 
 
 def _watch() -> None:

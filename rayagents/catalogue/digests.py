@@ -12,7 +12,7 @@ import numpy as np
 
 Definition = FunctionType | type | ModuleType
 
-_PLAIN = (bool, int, float, complex, str, bytes, type(None), range)
+_PLAIN = (bool, int, float, complex, str, type(None), range)
 _CONTAINERS = (tuple, list, set, frozenset, dict, MappingProxyType)
 _GLOBAL_GENERATOR = np.random.random.__self__  # type: ignore[attr-defined]
 """Each process seeds it afresh, and every distribution of SciPy's holds it."""
@@ -28,7 +28,9 @@ def digest(
     seen: dict[int, tuple[int, Any]] = {}  # holds each value, lest another get its id
     while pending:
         value = pending.pop()
-        if type(value) in _PLAIN or isinstance(value, np.generic):
+        if type(value) is bytes:
+            line = hashlib.sha256(value).hexdigest()
+        elif type(value) in _PLAIN or isinstance(value, np.generic):
             line = repr(value)
         elif id(value) in seen:
             line = f"as value {seen[id(value)][0]}"
@@ -36,19 +38,19 @@ def digest(
             if type(value) is not tuple:  # equal ones may or may not be shared
                 seen[id(value)] = len(seen), value
             is_definition = isinstance(value, Definition)
-            parts = list(parts_of_definition(value) if is_definition else _parts(value, is_users))
+            parts = list(parts_of_definition(value) if is_definition else _state(value, is_users))
             pending += reversed(parts)
             line = f"{type(value).__name__} of {len(parts)}"
         result.update(f"{line}\n".encode(errors="backslashreplace"))
     return result.hexdigest()
 
 
-def _parts(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
+def _state(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
     if value is _GLOBAL_GENERATOR:
         yield "NumPy's global generator"
     elif type(value) is np.ndarray:
         yield value.shape, str(value.dtype)
-        yield value.tolist() if value.dtype.hasobject else hashlib.sha256(value.tobytes()).digest()
+        yield value.tolist() if value.dtype.hasobject else value.tobytes()
     elif isinstance(value, CodeType):
         yield from ((step.opname, step.argval) for step in dis.get_instructions(value))
         yield value.co_varnames  # for the order of its parameters
@@ -74,9 +76,18 @@ def _parts(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
 
 def _contents(container: Any) -> Iterable[Any]:
     if isinstance(container, set | frozenset):
-        return sorted(container, key=repr)
+        return sorted(container, key=_order)
     return container.items() if isinstance(container, dict | MappingProxyType) else container
 
 
+def _order(member: Any) -> str:
+    """For a set's members, whose own order differs between processes."""
+    if isinstance(member, tuple | frozenset):
+        return " ".join(map(_order, _contents(member)))
+    return repr(member)
+
+
 def _attributes(value: Any) -> dict[str, Any]:
-    return getattr(value, "__dict__", {})
+    with suppress(AttributeError):  # not by `getattr`, which may run a class's own code
+        return object.__getattribute__(value, "__dict__")
+    return {}

@@ -9,14 +9,13 @@ have been imported before its file was edited. Comments, docstrings and layout d
 import hashlib
 import importlib
 import importlib.util
-import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from rayagents.agents.imports import (
     Imports,
     attributes_used,
     enclosed,
+    environment_read,
     instructions,
     is_ours,
     library_digest,
@@ -53,7 +53,7 @@ class Fingerprint:
         self._home_package = package_of(home.__name__ if home else function.__module__)
         for module in (home, *others):
             self._add_module(module)
-        if is_ours(function.__module__):  # its values all follow from its files
+        if all(map(is_ours, _homes(function))):  # its values all follow from its files
             own = function.__name__
         else:
             own = digest(function, self._parts, self._is_users)
@@ -100,10 +100,8 @@ class Fingerprint:
         yield value.__qualname__
         if not self._is_users(value):
             yield value.__module__
-            # The standard library's closures hold caches, and others' the arguments of a factory.
-            is_standard = package_of(value.__module__) in sys.stdlib_module_names
-            if isinstance(value, FunctionType) and not is_standard:
-                yield enclosed(value)
+            if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
+                yield enclosed(value)  # what a library's factory was given
         elif isinstance(value, type):
             members, ignored = vars(value).items(), _NOT_BEHAVIOUR + _ADDED_ON_DEMAND
             yield value.__bases__, {k: v for k, v in members if k not in ignored}
@@ -113,7 +111,7 @@ class Fingerprint:
             yield (found := referenced(value))
             for module in found.values():
                 yield from self._members(module, attributes_used(value.__code__))
-            self.imports.environment.update(_environment_read(value.__code__))
+            self.imports.environment.update(environment_read(value))
 
     def _members(self, module: Any, names: set[str]) -> Iterator[Any]:
         """For `helper.LIMIT`, and `package.helper.LIMIT`."""
@@ -133,9 +131,19 @@ class Fingerprint:
         return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
     def _is_users(self, value: FunctionType | type) -> bool:
-        module = sys.modules.get(value.__module__)
-        self._add_module(module)
-        return module is None or module.__name__ == "__main__" or module in self.user_modules
+        modules = list(map(sys.modules.get, _homes(value)))
+        for module in modules:
+            self._add_module(module)
+        return any(
+            module is None or module.__name__ == "__main__" or module in self.user_modules
+            for module in modules
+        )
+
+
+def _homes(value: Any) -> list[str]:
+    """The modules that it comes from: two, if `functools.wraps` has given it another's name."""
+    scope = value.__globals__ if isinstance(value, FunctionType) else {}
+    return [value.__module__, scope.get("__name__", value.__module__)]
 
 
 @cache
@@ -164,15 +172,6 @@ def _imported_inside(function: FunctionType) -> Iterator[ModuleType]:
             package = function.__globals__.get("__package__")
             parts = importlib.import_module(name, package).__name__.split(".")
             yield from (sys.modules[".".join(parts[: n + 1])] for n in range(len(parts)))
-
-
-def _environment_read(code: CodeType) -> dict[str, str]:
-    """The variables that are set, among those that code which reads the environment spells out."""
-    steps = list(instructions(code))
-    if not any(step.argval in ("environ", "getenv") for step in steps):
-        return {}
-    texts = [step.argval for step in steps if step.opname == "LOAD_CONST"]
-    return {name: value for name, value in os.environ.items() if name in texts}
 
 
 def is_users(module: ModuleType) -> bool:

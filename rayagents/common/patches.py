@@ -29,7 +29,7 @@ def require_unpatched() -> None:
             if now.get(name) is not value:
                 raise Failure(
                     f"{place}.{name} has been replaced in memory, which no game's id would show. "
-                    "Put it back, and make the change in a protocol of your own, or in the file."
+                    "Undo that or restart Python, and make the change in a protocol of your own."
                 )
 
 

@@ -30,7 +30,7 @@ class Interruptible:
     def __enter__(self) -> None:
         self._caller, self._handled_outside = sys._getframe(1), sys.exception()
         self._came_at: float | None = None
-        self._raised_at: float | None = None
+        self._raised_at = 0.0
         self._restore = ExitStack()
         _handle_stops(self._restore, self._interrupt)
 
@@ -56,14 +56,14 @@ class Interruptible:
             return
         if packages & FRAGILE_PACKAGES and now < self._came_at + GRACE_SECONDS:
             return
-        if self._raised_at and self._is_leaving() and now < self._raised_at + GRACE_SECONDS:
+        if self._is_leaving() and now < self._raised_at + GRACE_SECONDS:
             return
         self._raised_at = now
         raise KeyboardInterrupt
 
     def _is_leaving(self) -> bool:
         """As far as can be told: we have raised, and some exception is being handled."""
-        return self._raised_at is not None and sys.exception() is not self._handled_outside
+        return self._raised_at > 0 and sys.exception() is not self._handled_outside
 
     def _start_repeating(self, number: int) -> None:
         """By a timer, as a signal's handler cannot safely start a thread."""

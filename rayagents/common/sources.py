@@ -47,7 +47,7 @@ def digest(*patterns: str) -> str:
 
 
 def require_unchanged(*patterns: str) -> None:
-    """Workers, and modules not yet imported, would run the edit under the old code's version."""
+    """In memory and on disk, or the change would be played under the old code's version."""
     require_unpatched()
     for path, source in matching(*patterns).items():
         if not os.access(path, os.R_OK) or (

@@ -1,12 +1,18 @@
 """Ctrl-C and SIGTERM end a command wherever they land, and leave its caller able to go on."""
 
+import os
 import sys
 
 import pytest
-from commands import python
+from commands import ROOT, python
 from processes import of_this_test
 
 import rayagents
+
+
+@pytest.fixture(autouse=True)
+def scripts_can_import_signalling(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere one process draws")
@@ -50,17 +56,12 @@ def test_ctrl_c_while_the_figures_processes_are_forked_ends_the_command(forks, t
 def test_ctrl_c_while_arrow_looks_for_pandas_is_not_lost(command, tmp_path):
     rayagents.sweep(M=2, K=4, runs=2, engine="local", no_report=True, out=tmp_path / "results")
     script = f"""
-        import signal, sys
+        import signal
         import rayagents.cli
-
-        class Interrupter:
-            def find_spec(self, name, path=None, target=None):
-                if name == "pandas":
-                    sys.meta_path.remove(self)
-                    signal.raise_signal(signal.SIGINT)
+        from signalling import signal_on_import
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.meta_path.insert(0, Interrupter())
+        signal_on_import("pandas", signal.SIGINT)
         rayagents.cli.main({command.split()})
     """
     python(script, status=130, timeout=60, cwd=tmp_path)
@@ -80,10 +81,7 @@ def test_a_dropped_signal_comes_again_and_leaves_the_caller_as_it_was(drop, then
     script = f"""
         import contextlib, signal, sys, time, weakref
         from rayagents.common.signals import Interruptible
-
-        def state():
-            handlers = list(map(signal.getsignal, [signal.SIGINT, signal.SIGTERM, signal.SIGALRM]))
-            return handlers, signal.getitimer(signal.ITIMER_REAL), sys.unraisablehook
+        from signalling import state
 
         sys.settrace(lambda *_: None)  # as a coverage tool does
         before = state()
@@ -154,18 +152,13 @@ def test_ctrl_c_at_a_debuggers_prompt_does_not_end_the_sweep(tmp_path):
 )
 def test_a_sweep_that_is_stopped_within_an_import_can_be_repeated(module, engine, tmp_path):
     script = f"""
-        import signal, sys
+        import signal
         import rayagents.api
         from rayagents.common import signals
-
-        class Interrupter:
-            def find_spec(self, name, path=None, target=None):
-                if name == "{module}":
-                    sys.meta_path.remove(self)
-                    signal.raise_signal(signal.SIGTERM)
+        from signalling import signal_on_import
 
         signals.GRACE_SECONDS = 600  # however busy the machine
-        sys.meta_path.insert(0, Interrupter())
+        signal_on_import("{module}", signal.SIGTERM)
         options = dict(M=2, K=4, runs=3, engine="{engine}", no_report=True)
         try:
             rayagents.sweep(**options)
@@ -217,10 +210,7 @@ def test_a_signal_at_any_step_of_entering_or_leaving_is_raised_and_leaves_nothin
     script = """
         import itertools, signal, sys
         from rayagents.common.signals import Interruptible
-
-        def state():
-            handlers = list(map(signal.getsignal, [signal.SIGINT, signal.SIGTERM, signal.SIGALRM]))
-            return handlers, signal.getitimer(signal.ITIMER_REAL), sys.unraisablehook
+        from signalling import state
 
         def interrupt(frame, event, _):
             if event in ("call", "c_return") and next(steps) == chosen:

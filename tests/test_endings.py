@@ -165,6 +165,14 @@ def test_a_full_log_costs_no_file_and_a_full_output_is_named(tmp_path):
     assert done.stderr.endswith("Cannot write to standard output: No space left on device.\n")
 
 
+def test_running_out_of_memory_is_named(cli, monkeypatch):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("rayagents.sweeps.command.make_grid", exhaust)
+    assert cli("sweep") == (1, "", "Error: MemoryError\n")
+
+
 def test_an_interruption_inside_exec_still_gives_the_status_130(tmp_path):
     (tmp_path / "slow.py").write_text('exec("raise KeyboardInterrupt")')
     run([*RAYAGENTS, "sweep", "--protocol", "slow.py:mine"], status=130, cwd=tmp_path)

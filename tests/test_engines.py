@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pytest
 import ray
 from helpers import games, own_ray, results
+from test_stale_helpers import REFRESHED, notebook_with
 from test_toolkit import planner, stepper
 
 import rayagents
@@ -92,6 +93,16 @@ def test_what_agents_record_comes_back_from_their_actors(sweep):
     on_actors = sweep([planner, stepper], "actors", **grid)
     assert results(on_actors) == results(games([planner, stepper], **grid))
     assert min(map(len, on_actors["metrics"].to_pylist())) == 4
+
+
+@pytest.mark.parametrize("engine", ["actors", "packed"])
+@pytest.mark.parametrize("name", REFRESHED)
+def test_workers_play_a_helper_with_the_value_that_a_notebook_has_now(name, engine, sweep):
+    scope, arms = notebook_with(REFRESHED[name]), []
+    for scope["ARM"] in (0, 1, 2):  # more sweeps than workers, so one is used again
+        table = sweep(scope["mine"], engine, players=1, arms=3, runs=1)
+        arms.append(table["agents"][0][0]["arm"].as_py())
+    assert arms == [0, 1, 2]
 
 
 def test_each_agent_is_a_process_of_its_own_and_hears_only_its_own_feedback(sweep, tmp_path):

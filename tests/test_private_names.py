@@ -40,6 +40,7 @@ NAMES = [
     "numba.core.codegen:JITCodeLibrary.get_pointer_to_function",
     "numba.core.compiler:Compiler.compile_extra",
     "numba.core.dispatcher:Dispatcher.get_call_template",
+    "numba.core.dispatcher:Dispatcher._MemoMixin__uuid",
     "numba.core.compiler:CompileResult._rebuild",
     "numba.core.compiler:CompileResult._reduce",
     "numba.core.cpu:CPUTargetOptions._nrt",

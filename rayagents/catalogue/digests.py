@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, MappingView
 from contextlib import suppress
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,17 @@ _GLOBAL_GENERATOR = np.random.random.__self__  # type: ignore[attr-defined]
 """Each process seeds it afresh, and every distribution of SciPy's holds it."""
 
 
+class Digest(NamedTuple):
+    text: str
+    reached: list[Any]
+    """The objects that it covers, the root first."""
+
+
 def digest(
     root: Any,
     parts_of_definition: Callable[[Definition], Iterable[Any]],
     is_users: Callable[[type], bool],
-) -> str:
+) -> Digest:
     """The caller says how much of each function, class and module matters."""
     result, pending = hashlib.sha256(), [root]
     seen: dict[int, tuple[int, Any]] = {}  # holds each value, lest another get its id
@@ -42,7 +48,7 @@ def digest(
             pending += reversed(parts)
             line = f"{type(value).__name__} of {len(parts)}"
         result.update(f"{line}\n".encode(errors="backslashreplace"))
-    return result.hexdigest()
+    return Digest(result.hexdigest(), [value for _, value in seen.values()])
 
 
 def _state(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:

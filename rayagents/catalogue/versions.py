@@ -32,7 +32,8 @@ from rayagents.agents.imports import (
     package_of,
     referenced,
 )
-from rayagents.catalogue.digests import Definition, digest
+from rayagents.catalogue.digests import Definition, Digest, digest
+from rayagents.catalogue.stale_helpers import refresh_helpers
 from rayagents.catalogue.syntax import read_code
 from rayagents.common import sources
 
@@ -56,13 +57,16 @@ class Fingerprint:
         if all(map(is_ours, _homes(function))):  # its values all follow from its files
             own = function.__name__
         else:
-            own = digest(function, self._parts, self._is_users)
-            own += repr(sorted(self.imports.environment.items()))
+            own, reached = self._digest(function)
+            refresh_helpers(reached, self._digest, self._is_users)
             self._add_module(np)  # it may use any method of `rng`
             if hasattr(function, "state"):
                 self.imports.libraries["numba"] = library_digest("numba")
         libraries = sorted(map(repr, self.imports.libraries.items()))
         self.version = _hash([_game_version(), own, *libraries, *sorted(self._texts)])[:10]
+
+    def _digest(self, value: Any) -> Digest:
+        return digest(value, self._parts, self._is_users)
 
     def _add_module(self, module: ModuleType | None) -> None:
         if module is None or module in self._modules:
@@ -111,7 +115,8 @@ class Fingerprint:
             yield (found := referenced(value))
             for module in found.values():
                 yield from self._members(module, attributes_used(value.__code__))
-            self.imports.environment.update(environment_read(value))
+            yield (variables := environment_read(value))
+            self.imports.environment.update(variables)
 
     def _members(self, module: Any, names: set[str]) -> Iterator[Any]:
         """For `helper.LIMIT`, and `package.helper.LIMIT`."""

@@ -59,6 +59,13 @@ def ignore_literals(dispatcher: Any) -> None:
     )
 
 
+def compile_again(dispatcher: Any) -> None:
+    """With its globals as they are now."""
+    dispatcher._MemoMixin__uuid = None  # or a worker would unpickle it as the copy that it has
+    dispatcher._compiler._failed_cache.clear()
+    dispatcher.recompile()
+
+
 def use_our_cache(dispatcher: Any, version: str) -> None:
     """Numba's own misses edits to a callee in another file, starts afresh for each path that the
     package is shipped to, ignores NumPy's version, and fails when its files are damaged."""

@@ -105,6 +105,12 @@ def test_workers_play_a_helper_with_the_value_that_a_notebook_has_now(name, engi
     assert arms == [0, 1, 2]
 
 
+def test_a_worker_keeps_a_helpers_cache_from_cell_to_cell(sweep, tmp_path):
+    cell = "@functools.cache\ndef f(x):\n    os.makedirs(f'{LOG}/{os.getpid()}')\n    return 0"
+    scope = notebook_with(f"LOG = {str(tmp_path)!r}\n{cell}")  # a second call would raise
+    assert len(sweep(scope["mine"], "packed", players=1, arms=range(2, 12), runs=1)) == 10
+
+
 def test_each_agent_is_a_process_of_its_own_and_hears_only_its_own_feedback(sweep, tmp_path):
     def witness(arms, rng, **more):
         import gc

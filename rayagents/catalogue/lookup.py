@@ -21,6 +21,7 @@ from rayagents.agents.runner import own_options
 from rayagents.catalogue.built_in import Function, built_in
 from rayagents.catalogue.options import option_values
 from rayagents.catalogue.protocol import Protocol, runner_for
+from rayagents.catalogue.stale_helpers import refresh_helpers
 from rayagents.catalogue.versions import Fingerprint, is_users
 from rayagents.common.files import read_path
 from rayagents.errors import BadInput, unknown
@@ -121,6 +122,7 @@ def _choose(
             raise BadInput(f"Bad options for {name}: {error}.") from None
     changed = tuple(key for key in values if not options[key].is_default(values[key]))
     fingerprint = Fingerprint(function, module, [doubling] if values.get("anytime") else [])
+    refresh_helpers(function, fingerprint)
     for users in fingerprint.user_modules:
         if sys.modules.get(users.__name__) is users:
             cloudpickle.register_pickle_by_value(users)

@@ -33,7 +33,6 @@ from rayagents.agents.imports import (
     referenced,
 )
 from rayagents.catalogue.digests import Definition, Digest, digest
-from rayagents.catalogue.stale_helpers import refresh_helpers
 from rayagents.catalogue.syntax import read_code
 from rayagents.common import sources
 
@@ -49,6 +48,8 @@ class Fingerprint:
         self.user_modules: list[ModuleType] = []
         """The modules that a worker may lack, and that must travel with the protocol."""
         self.imports = Imports({}, {RANDOM_STREAMS: library_digest(RANDOM_STREAMS)}, {})
+        self.reached: list[Any] = []
+        """The objects in memory that it covers."""
         self._texts: set[str] = set()
         self._modules: set[ModuleType] = set()
         self._home_package = package_of(home.__name__ if home else function.__module__)
@@ -57,16 +58,16 @@ class Fingerprint:
         if all(map(is_ours, _homes(function))):  # its values all follow from its files
             own = function.__name__
         else:
-            own, reached = self._digest(function)
-            refresh_helpers(reached, self._digest, self._is_users)
+            own, self.reached = self.digest(function)
+            own += repr(sorted(self.imports.environment.items()))
             self._add_module(np)  # it may use any method of `rng`
             if hasattr(function, "state"):
                 self.imports.libraries["numba"] = library_digest("numba")
         libraries = sorted(map(repr, self.imports.libraries.items()))
         self.version = _hash([_game_version(), own, *libraries, *sorted(self._texts)])[:10]
 
-    def _digest(self, value: Any) -> Digest:
-        return digest(value, self._parts, self._is_users)
+    def digest(self, value: Any) -> Digest:
+        return digest(value, self._parts, self.is_users_code)
 
     def _add_module(self, module: ModuleType | None) -> None:
         if module is None or module in self._modules:
@@ -102,7 +103,7 @@ class Fingerprint:
             yield value.__name__
             return
         yield value.__qualname__
-        if not self._is_users(value):
+        if not self.is_users_code(value):
             yield value.__module__
             if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
                 yield enclosed(value)  # what a library's factory was given
@@ -115,8 +116,7 @@ class Fingerprint:
             yield (found := referenced(value))
             for module in found.values():
                 yield from self._members(module, attributes_used(value.__code__))
-            yield (variables := environment_read(value))
-            self.imports.environment.update(variables)
+            self.imports.environment.update(environment_read(value))
 
     def _members(self, module: Any, names: set[str]) -> Iterator[Any]:
         """For `helper.LIMIT`, and `package.helper.LIMIT`."""
@@ -135,7 +135,7 @@ class Fingerprint:
         self.imports.late_modules[module.__name__] = module
         return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
-    def _is_users(self, value: FunctionType | type) -> bool:
+    def is_users_code(self, value: FunctionType | type) -> bool:
         modules = list(map(sys.modules.get, _homes(value)))
         for module in modules:
             self._add_module(module)

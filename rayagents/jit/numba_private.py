@@ -4,11 +4,13 @@ import pickle
 import sys
 from types import SimpleNamespace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
 from numba.core import caching, cgutils, codegen, compiler, serialize
 from numba.core.errors import NumbaError
+from numba.core.typing.templates import builtin_registry
 
 from rayagents.common.signals import uninterrupted
 from rayagents.jit import cache
@@ -59,11 +61,32 @@ def ignore_literals(dispatcher: Any) -> None:
     )
 
 
-def compile_again(dispatcher: Any) -> None:
-    """With its globals as they are now."""
-    dispatcher._MemoMixin__uuid = None  # or a worker would unpickle it as the copy that it has
-    dispatcher._compiler._failed_cache.clear()
-    dispatcher.recompile()
+_declared: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
+"""The signatures given to `njit`, which must outlast a compilation that fails."""
+
+
+def compile_again(dispatchers: list[Any], functions: list[Any]) -> None:
+    """With their globals as they are now. Any of the functions may be `register_jitable`.
+
+    `recompile` takes one at a time, so a caller would be linked to its callee's old code.
+    """
+    for function, kind in builtin_registry.globals:
+        if any(function is given for given in functions):
+            for template in kind.templates:
+                template._impl_cache.clear()
+    for dispatcher in dispatchers:
+        if not dispatcher._can_compile:
+            _declared.setdefault(dispatcher, dispatcher.nopython_signatures)
+        dispatcher._make_finalizer()()
+        dispatcher._reset_overloads()
+        dispatcher._cache.flush()
+        dispatcher._compiler._failed_cache.clear()
+        dispatcher._can_compile = True
+        dispatcher._MemoMixin__uuid = None  # or a worker would unpickle it as the copy that it has
+    for dispatcher in filter(_declared.get, dispatchers):
+        for signature in _declared[dispatcher]:
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
 
 
 def use_our_cache(dispatcher: Any, version: str) -> None:

@@ -1,6 +1,7 @@
 """The agent actor. It has a module to itself so that its process loads neither Numba nor Arrow."""
 
 import pickle
+from functools import lru_cache
 from typing import Any
 
 import ray
@@ -39,6 +40,11 @@ def load_protocol(protocol: bytes, source_digest: str) -> Protocol:
             f"A worker found other code than the driver's, in {sources.PACKAGE}. "
             "If it was edited during the sweep, repeat the command."
         )
+    return _unpickled(protocol)
+
+
+@lru_cache(maxsize=8)  # so that what its helpers have cached or compiled serves the next batch
+def _unpickled(protocol: bytes) -> Protocol:
     try:
         return pickle.loads(protocol)
     except (ImportError, AttributeError) as error:

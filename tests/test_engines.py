@@ -111,6 +111,14 @@ def test_a_worker_keeps_a_helpers_cache_from_cell_to_cell(sweep, tmp_path):
     assert len(sweep(scope["mine"], "packed", players=1, arms=range(2, 12), runs=1)) == 10
 
 
+@pytest.mark.parametrize("kind", ["", "\n@toolkit.policy()\ndef mine(me, arms, rng): return f(0)"])
+def test_a_workers_word_on_what_does_not_compile_is_plain_text(kind, sweep):
+    scope = notebook_with("@numba.njit\ndef f(x): return x.nothing" + kind)
+    with pytest.raises(rayagents.Failure, match="agent 0") as raised:
+        sweep(scope["mine"], "packed", players=1, arms=3, runs=1)
+    assert "\x1b" not in str(raised.value)
+
+
 def test_each_agent_is_a_process_of_its_own_and_hears_only_its_own_feedback(sweep, tmp_path):
     def witness(arms, rng, **more):
         import gc

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from click import unstyle
 from numba.extending import overload, register_jitable
 
 from rayagents.agents.imports import attributes_used, is_ours, package_of, referenced
@@ -70,7 +71,8 @@ class CompiledStep:
             where = declarations.get(error.args[0], "memory or per_arm")
             raise self._fault(f"uses the field {error} without {where} in @policy") from None
         except NumbaError as error:
-            lines = [line.strip() for line in str(error).split("File ")[0].splitlines()]
+            text = unstyle(str(error))  # Numba colours it wherever Ray has brought colorama
+            lines = [line.strip() for line in text.split("File ")[0].splitlines()]
             reason = textwrap.shorten(" ".join(lines[1:]), 110, placeholder="…")
             raise self._fault(f"does not compile: {reason} ({HINT})", error) from None
         self.function.disable_compile()

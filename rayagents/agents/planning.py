@@ -12,6 +12,7 @@ from types import FrameType, GeneratorType
 from typing import Any, Literal
 
 import numpy as np
+from click import unstyle
 
 from rayagents.agents.runner import Entry, Fault, Option, Runner, own_options
 from rayagents.agents.watchdog import Stuck, resume, start_watchdog, stuck_for
@@ -107,7 +108,7 @@ def _kind(
 
 
 def _raised(error: BaseException) -> str:
-    problem = f"raised {type(error).__name__}: {error}"
+    problem = f"raised {type(error).__name__}: {unstyle(str(error))}"
     # A step that is iterated, rather than yielded from, is sent None for its feedback.
     read_from_none = isinstance(error, AttributeError) and error.obj is None
     if read_from_none and hasattr(Feedback, getattr(error, "name", None) or ""):

@@ -11,6 +11,8 @@ from types import FunctionType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
+from click import unstyle
+
 from rayagents.agents.imports import package_of
 from rayagents.catalogue.versions import Fingerprint
 from rayagents.errors import BadInput
@@ -79,4 +81,5 @@ def _refresh(helpers: list[Any], fingerprint: Fingerprint) -> None:
         try:
             compile_again(dispatchers, _users_functions(fingerprint.reached, fingerprint))
         except NumbaError as error:
-            raise BadInput(f"A helper of the protocol no longer compiles: {error}") from None
+            reason = unstyle(str(error))
+            raise BadInput(f"A helper of the protocol no longer compiles: {reason}") from None

@@ -11,6 +11,8 @@ import rayagents
 from rayagents import BadInput, ProtocolError, toolkit
 from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.pickling import pickled
+from rayagents.common import sources
+from rayagents.runtime.agent_actor import load_protocol
 
 HEAD = """
 import functools, os
@@ -163,3 +165,21 @@ def test_a_cache_around_a_librarys_function_can_go_to_a_worker():
         yield toolkit.commit(choose(2, 1))
 
     assert arm_played({"mine": pickle.loads(pickled(find_protocol(mine)))}) == 2
+
+
+def arms_in_a_worker(protocols):
+    digest = sources.digest(*sources.WORKER_CODE)
+    return [arm_played({"mine": load_protocol(sent, digest)}) for sent in protocols]
+
+
+def test_a_worker_that_returns_to_an_earlier_version_has_that_versions_classes():
+    scope = notebook_with("class C:\n    def arm(c): return ARM\ndef f(x): return C().arm()")
+    first, second = (pickled(find_protocol(scope["mine"])) for scope["ARM"] in (0, 1))
+    assert arms_in_a_worker([first, second, first]) == [0, 1, 0]
+
+
+def test_a_worker_forgets_an_attribute_that_a_notebook_has_deleted():
+    scope = notebook_with("class C:\n    arm = 1\ndef f(x): return getattr(C, 'arm', 0)")
+    before = pickled(find_protocol(scope["mine"]))
+    del scope["C"].arm
+    assert arms_in_a_worker([before, pickled(find_protocol(scope["mine"]))]) == [1, 0]

@@ -4,6 +4,7 @@ import pickle
 from functools import lru_cache
 from typing import Any
 
+import cloudpickle
 import ray
 
 from rayagents.agents.batch import AgentBatch, FaultReport
@@ -45,6 +46,8 @@ def load_protocol(protocol: bytes, source_digest: str) -> Protocol:
 
 @lru_cache(maxsize=8)  # so that what its helpers have cached or compiled serves the next batch
 def _unpickled(protocol: bytes) -> Protocol:
+    # Or cloudpickle would write this version's classes over those of an earlier one.
+    cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
     try:
         return pickle.loads(protocol)
     except (ImportError, AttributeError) as error:

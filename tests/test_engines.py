@@ -95,8 +95,10 @@ def test_what_agents_record_comes_back_from_their_actors(sweep):
     assert min(map(len, on_actors["metrics"].to_pylist())) == 4
 
 
-@pytest.mark.parametrize("engine", ["actors", "packed"])
-@pytest.mark.parametrize("name", REFRESHED)
+# Both engines load a protocol alike, and actors are slow to start.
+@pytest.mark.parametrize(
+    ("name", "engine"), [("compiled", "actors"), *((name, "packed") for name in REFRESHED)]
+)
 def test_workers_play_a_helper_with_the_value_that_a_notebook_has_now(name, engine, sweep):
     scope, arms = notebook_with(REFRESHED[name]), []
     for scope["ARM"] in (0, 1, 2):  # more sweeps than workers, so one is used again

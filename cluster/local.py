@@ -20,6 +20,7 @@ from ray.cluster_utils import Cluster
 
 from rayagents.common.resources import available_memory
 from rayagents.runtime.discovery import address_file
+from rayagents.runtime.embedded import SAME_PRIORITY
 from rayagents.runtime.ray_private import (
     loopback_only,
     no_dashboard_process,
@@ -39,7 +40,8 @@ class LocalCluster:
 
     def add_node(self, cpus: int, memory: int, env: dict[str, str] | None = None) -> Any:
         """The first is the head. `env` is added to the environment of the node's processes."""
-        with loopback_only(), no_dashboard_process(), patch.dict(os.environ, env or {}):
+        env = SAME_PRIORITY | (env or {})
+        with loopback_only(), no_dashboard_process(), patch.dict(os.environ, env):
             node = self._cluster.add_node(num_cpus=cpus, memory=memory, include_dashboard=False)
         self.nodes.append(node)
         return node

@@ -22,6 +22,8 @@ RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 # A head sends one report even with usage statistics off, so that is pointed at a closed port.
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9
+# At Ray's lower priority, the workers would starve beside another job on their cores.
+export RAY_worker_niceness=0
 
 cpus=${SLURM_CPUS_PER_TASK:-1}
 megabytes=${SLURM_MEM_PER_NODE:-$((cpus * ${SLURM_MEM_PER_CPU:-2000}))}

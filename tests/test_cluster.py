@@ -58,6 +58,15 @@ def test_a_sweep_uses_every_node_and_runs_the_drivers_code(cluster, tmp_path):
     wait_for(lambda: not workers(cluster, "AgentActor"), 20)
 
 
+def test_its_workers_have_the_priority_of_whoever_started_it(cluster, tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "import os\nfrom rayagents.toolkit import commit, record\n"
+        "def mine(arms):\n    record('niceness', os.nice(0))\n    yield commit(0)\n"
+    )
+    sweep(out := tmp_path / "out", protocol=f"{file}:mine", players=1, arms=3, runs=1)
+    assert rayagents.load(out)["metrics"][0][0]["value"].as_py() == os.nice(0)
+
+
 def test_a_table_too_large_for_any_node_plays_across_them(cluster, tmp_path):
     grid = {"players": 5, "arms": 6, "runs": 3}
     with sweeping(address=cluster.address, out=tmp_path, engine="actors", **grid) as running:

@@ -95,6 +95,16 @@ def test_what_agents_record_comes_back_from_their_actors(sweep):
     assert min(map(len, on_actors["metrics"].to_pylist())) == 4
 
 
+@pytest.mark.parametrize("engine", ["actors", "packed"])
+def test_workers_have_the_callers_priority(engine, sweep):
+    def mine(arms):
+        toolkit.record("niceness", os.nice(0))
+        yield toolkit.commit(0)
+
+    table = sweep(mine, engine, players=1, arms=3, runs=1)
+    assert table["metrics"][0][0]["value"].as_py() == os.nice(0)
+
+
 # Both engines load a protocol alike, and actors are slow to start.
 @pytest.mark.parametrize(
     ("name", "engine"), [("compiled", "actors"), *((name, "packed") for name in REFRESHED)]

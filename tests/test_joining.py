@@ -28,6 +28,7 @@ ip link set sink up; ip link set out up
 export RAY_TMPDIR=$(mktemp -d -p "$RAY_TMPDIR" XXX) XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
 export HOME=$PWD RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9
 echo '{}' > ray_bootstrap_config.yaml
+export RAY_worker_niceness=0  # or a busy machine starves the workers
 unset RAY_AUTH_MODE
 ray() { "$PYTHON" -c 'from ray.scripts.scripts import main; main()' "$@"; }
 sweep=("$PYTHON" "$SWEEP" --address auto -M 2 -K 4 --runs 3 --no-report)

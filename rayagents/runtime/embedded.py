@@ -20,6 +20,8 @@ from rayagents.runtime.costs import FORKS_WORKERS
 from rayagents.runtime.fork_server import forked_workers
 
 MAX_OBJECT_STORE, MIN_OBJECT_STORE = 2 << 30, 100 << 20
+SAME_PRIORITY = {"RAY_worker_niceness": "0"}
+"""By default Ray lowers its workers' priority so far that any other busy process starves them."""
 
 
 @contextmanager
@@ -31,7 +33,7 @@ def embedded_ray(folder: Path, **options: Any) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(ray_private.loopback_only())
         stack.callback(ray_private.forget_token)
-        stack.enter_context(patch.dict(os.environ, token))
+        stack.enter_context(patch.dict(os.environ, token | SAME_PRIORITY))
         os.environ.pop("RAY_ADDRESS", None)
         ray_private.forget_token()
         if FORKS_WORKERS:

@@ -65,6 +65,10 @@ def sweeping(env=None, cwd=None, **options):
     ) as sweep:
         try:
             yield sweep
+        except AssertionError as error:
+            if sweep.poll() is not None and not sweep.stderr.closed:
+                error.add_note(f"The sweep had ended, saying:\n{sweep.stderr.read()}")
+            raise
         finally:
             if sweep.poll() is None:
                 sweep.kill()

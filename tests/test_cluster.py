@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from commands import SWEEP, flags, run
@@ -42,13 +43,20 @@ def workers(cluster, title, nodes=None):
     return titled([p for node in nodes or cluster.nodes for p in cluster.processes(node)], title)
 
 
+def shipped_code(cluster):
+    """When each copy was unpacked, in the folder that nodes on one machine share."""
+    copies = Path(cluster.nodes[0].get_runtime_env_dir_path()).rglob("rayagents/__init__.py")
+    return {path: path.stat().st_ctime_ns for path in copies}
+
+
 def sweep(tmp_path, status=0, env=None, **options):
     command = [*SWEEP, *flags(**{"address": "auto", "out": tmp_path, "no_report": True} | options)]
-    return run(command, env, status)
+    return run(command, env, status, cwd=tmp_path)
 
 
 def test_a_sweep_uses_every_node_and_runs_the_drivers_code(cluster, tmp_path):
     grid = {"players": "1,2", "arms": 5, "runs": 200}
+    (tmp_path / "rayagents.py").write_text("raise ImportError('in the working folder')")
     done = sweep(tmp_path, **grid)
     table = rayagents.load(tmp_path)
     assert results(table) == results(games(**grid))
@@ -63,8 +71,8 @@ def test_its_workers_have_the_priority_of_whoever_started_it(cluster, tmp_path):
         "import os\nfrom rayagents.toolkit import commit, record\n"
         "def mine(arms):\n    record('niceness', os.nice(0))\n    yield commit(0)\n"
     )
-    sweep(out := tmp_path / "out", protocol=f"{file}:mine", players=1, arms=3, runs=1)
-    assert rayagents.load(out)["metrics"][0][0]["value"].as_py() == os.nice(0)
+    sweep(tmp_path, protocol=f"{file}:mine", players=1, arms=3, runs=1)
+    assert rayagents.load(tmp_path)["metrics"][0][0]["value"].as_py() == os.nice(0)
 
 
 def test_a_table_too_large_for_any_node_plays_across_them(cluster, tmp_path):
@@ -107,12 +115,19 @@ def test_a_users_files_reach_workers_that_cannot_see_them(cluster, tmp_path):
     assert run([sys.executable, "-c", program], cwd=tmp_path).stdout.split() == ["6", "6"]
 
 
-def test_a_cluster_that_the_caller_joined_runs_the_drivers_code_too(cluster, tmp_path):
+def test_a_cluster_that_the_caller_joined_runs_the_drivers_code_and_has_its_modules(
+    cluster, tmp_path
+):
+    (tmp_path / "lib" / "theirs").mkdir(parents=True)
+    (tmp_path / "lib" / "theirs" / "__init__.py").write_text("ARM = 2")
     program = (
-        "import rayagents.runtime.ray_private, ray\n"
+        "import importlib, rayagents.runtime.ray_private, ray\n"
+        "from rayagents.toolkit import commit\n"
+        "def mine(arms):\n"
+        "    yield commit(importlib.import_module('theirs').ARM)\n"
         "with rayagents.runtime.ray_private.loopback_only():\n"
-        "    ray.init(address='auto')\n"
-        "    rayagents.sweep(players=1, arms=3, runs=900, engine='packed', no_report=True)\n"
+        "    ray.init(address='auto', runtime_env={'py_modules': ['lib/theirs']})\n"
+        "    rayagents.sweep(mine, players=1, arms=3, runs=900, engine='packed', no_report=True)\n"
     )
     run([sys.executable, "-c", program], cwd=tmp_path)
     assert len(rayagents.load(tmp_path / "results")["node"].unique()) > 1
@@ -184,9 +199,11 @@ def test_deaths_lose_nothing_and_a_node_that_joins_is_used(cluster, tmp_path):
         wait_for(
             lambda: stored(tmp_path) and workers(cluster, "ArmServerActor.", cluster.nodes[2:])
         )
+        code = shipped_code(cluster)
         cluster.kill_node(cluster.nodes[2])
         newcomer = cluster.add_node(1, MEMORY)
         wait_for(lambda: newcomer.node_id in rayagents.load(tmp_path)["node"].to_pylist())
+        assert shipped_code(cluster) == code != {}, "replaced while workers were importing it"
         gate.unlink()
         _, err = finish(running)
     assert "Playing a batch again" in err

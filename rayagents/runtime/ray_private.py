@@ -13,8 +13,9 @@ from unittest.mock import patch
 import ray
 from ray._private import node, ray_constants, services, utils, worker
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-from ray._private.runtime_env.working_dir import upload_working_dir_if_needed
+from ray._private.runtime_env.py_modules import upload_py_modules_if_needed
 from ray._raylet import AuthenticationTokenLoader, Config, GcsClient  # type: ignore[attr-defined]
+from ray.job_config import JobConfig
 
 
 @contextmanager
@@ -118,8 +119,16 @@ def job_metadata() -> dict[str, str]:
     return dict(worker.global_worker.core_worker.get_job_config().metadata)  # type: ignore[attr-defined]
 
 
-def uploaded(runtime_env: dict[str, Any], scratch: str) -> dict[str, Any]:
-    """The same environment, with its working folder in the cluster's keeping."""
-    known = inspect.signature(upload_working_dir_if_needed).parameters
+class JobWithoutDriversPath(JobConfig):
+    """Ray puts the driver's folder first on each worker's path, unless it ships a working one."""
+
+    def _runtime_env_has_working_dir(self) -> bool:
+        return True
+
+
+def uploaded(module: str, scratch: str) -> str:
+    """The name by which the cluster now keeps a package's folder."""
+    known = inspect.signature(upload_py_modules_if_needed).parameters
     newer = {"include_gitignore": False} if "include_gitignore" in known else {}
-    return upload_working_dir_if_needed(runtime_env, scratch_dir=scratch, **newer)  # type: ignore[arg-type]
+    kept = upload_py_modules_if_needed({"py_modules": [module]}, scratch_dir=scratch, **newer)  # type: ignore[arg-type]
+    return kept["py_modules"][0]

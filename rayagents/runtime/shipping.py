@@ -1,6 +1,7 @@
 """Getting the driver's copy of this package to a cluster's workers.
 
-It goes as Ray's working folder, which comes before any other copy that a worker could import.
+It goes as one of Ray's `py_modules`, which come before any copy that a worker has installed. Not as
+its working folder: each node deletes and unpacks that again, under other nodes on the same machine.
 """
 
 import os
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray.job_config import JobConfig
 
 from rayagents.common import sources
 from rayagents.runtime import ray_private
@@ -23,29 +23,31 @@ SECONDS_BETWEEN_UPLOADS = 60
 """Ray keeps an upload that no job owns for minutes only, unless it is asked for again."""
 
 
-def runtime_env() -> dict[str, Any]:
-    return {"working_dir": _copy().name}
-
-
 def job_options() -> dict[str, Any]:
     """For `ray.init`. A job from `ray job submit` has its environment already, as a caller's
     has."""
     if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ:
         return {}
-    return {"runtime_env": runtime_env(), "job_config": JobConfig(metadata=OWN_JOB)}
+    job = ray_private.JobWithoutDriversPath(metadata=OWN_JOB)
+    return {"runtime_env": {"py_modules": [_package()]}, "job_config": job}
 
 
 def runtime_env_for_callers_ray() -> dict[str, Any]:
     """A Ray that our caller joined has fixed its job's environment: each actor brings its own."""
     if ray_private.started_the_head() or ray_private.job_metadata() == OWN_JOB:
         return {}
-    cluster = ray.get_runtime_context().get_node_id()
-    return _upload(cluster, time.monotonic() // SECONDS_BETWEEN_UPLOADS)
+    context = ray.get_runtime_context()
+    ours = _upload(context.get_node_id(), time.monotonic() // SECONDS_BETWEEN_UPLOADS)
+    return {"py_modules": [ours, *context.runtime_env.py_modules()]}
 
 
 @lru_cache(maxsize=1)
-def _upload(_cluster: str, _minute: float) -> dict[str, Any]:
-    return ray_private.uploaded(runtime_env(), _copy().name)
+def _upload(_cluster: str, _minute: float) -> str:
+    return ray_private.uploaded(_package(), _copy().name)
+
+
+def _package() -> str:
+    return str(Path(_copy().name) / sources.PACKAGE.name)
 
 
 @cache

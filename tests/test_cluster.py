@@ -186,10 +186,10 @@ def test_deaths_lose_nothing_and_a_node_that_joins_is_used(cluster, tmp_path):
     (tmp_path / "slow.py").write_text(
         "import os, time\nfrom rayagents.protocols.sic_mmab import sic_mmab\n"
         "def slow(arms, horizon, rng):\n"
-        f"    time.sleep(0.02 * os.path.exists({str(gate)!r}))\n"
+        f"    time.sleep(0.05 * os.path.exists({str(gate)!r}))\n"
         "    return sic_mmab(arms, horizon, rng)\n"
     )
-    grid = {"protocol": f"{tmp_path}/slow.py:slow", "players": 1, "arms": 3, "runs": 8000}
+    grid = {"protocol": f"{tmp_path}/slow.py:slow", "players": 1, "arms": 3, "runs": 4000}
     grid["horizon"] = 40
     gate.touch()
     with sweeping(address="auto", out=tmp_path, **grid) as running:

@@ -109,8 +109,8 @@ def test_the_ray_job_passes_kuberays_schema():
     assert list(jsonschema.Draft7Validator(strict(schema)).iter_errors(ray_job())) == []
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_when_installed_outside_the_checkout(source, tmp_path):
+@pytest.mark.parametrize(("source", "engine"), [("wheel", "packed"), ("git", "local")])
+def test_it_runs_when_installed_outside_the_checkout(source, engine, tmp_path):
     project, site = tmp_path / "project", tmp_path / "site"
     shutil.copytree(
         ROOT / "rayagents", project / "rayagents", ignore=shutil.ignore_patterns("*.pyc")
@@ -135,7 +135,7 @@ def test_it_runs_when_installed_outside_the_checkout(source, tmp_path):
     where = run([sys.executable, "-c", "import rayagents; print(rayagents.__file__)"], **elsewhere)
     assert where.stdout.startswith(str(site))
     run(
-        [site / "bin" / "rayagents", "sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine=packed"],
+        [site / "bin" / "rayagents", "sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine", engine],
         **elsewhere,
     )
     assert len(rayagents.load(tmp_path / "results")) == 2

@@ -106,7 +106,7 @@ def test_after_a_full_disk_the_folder_loads_and_a_rerun_completes_it(tmp_path, u
     )
     assert "No space left on device" in full.stderr
     assert 0 < stored(tmp_path / "kept") < len(undisturbed)
-    run([*sweep, "--out", tmp_path / "kept"])
+    run([*SWEEP, *flags(out=tmp_path / "kept", no_report=True, **LONG | {"engine": "local"})])
     assert results(rayagents.load(tmp_path / "kept")) == undisturbed
 
 

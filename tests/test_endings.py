@@ -84,22 +84,19 @@ LOOPS = {
 
 
 @pytest.mark.parametrize(
-    ("kind", "engine"),
-    [
-        ("planner", "actors"),
-        ("planner", "packed"),
-        ("policy", "packed"),
-        ("sleeper", "actors"),
-        ("sleeper", "local"),
-    ],
+    ("engine", "kinds"),
+    [("actors", ["planner", "sleeper"]), ("packed", ["planner", "policy"]), ("local", ["sleeper"])],
 )
-def test_a_protocol_that_loops_for_ever_is_named_and_the_others_are_kept(kind, engine, tmp_path):
-    (tmp_path / "mine.py").write_text("from rayagents.toolkit import *\n" + LOOPS[kind])
+def test_a_protocol_that_loops_for_ever_is_named_and_the_others_are_kept(engine, kinds, tmp_path):
+    for kind in kinds:
+        (tmp_path / f"{kind}.py").write_text("from rayagents.toolkit import *\n" + LOOPS[kind])
+    protocols = [*(f"{kind}.py:mine" for kind in kinds), "etc"]
     grid = {"players": 1, "arms": 3, "horizon": 99, "runs": 2, "engine": engine, "no_report": True}
-    done = run([*SWEEP, *flags(protocol=["mine.py:mine", "etc"], **grid)], status=1, cwd=tmp_path)
-    assert "mine.py, line " in done.stderr
-    assert "agent 0 chose no pull in 1 s, and seems to loop for ever" in done.stderr
-    assert "at round 7 " in done.stderr
+    done = run([*SWEEP, *flags(protocol=protocols, **grid)], status=1, cwd=tmp_path)
+    for kind in kinds:
+        said = next(line for line in done.stderr.splitlines() if f"{kind}.py, line " in line)
+        assert "agent 0 chose no pull in 1 s, and seems to loop for ever" in said
+        assert "at round 7 " in said
     assert rayagents.load(tmp_path / "results")["protocol"].to_pylist() == ["etc"] * 2
 
 
@@ -150,7 +147,7 @@ def test_a_reader_that_leaves_costs_no_file(tmp_path):
         line = " ".join(map(str, [*RAYAGENTS, *words]))
         run(["bash", "-c", f"set -o pipefail; {line} 2>&1 | true"], cwd=tmp_path)
 
-    piped("sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine", "packed")
+    piped("sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine", "local")
     piped("trace", "-M", 2, "-K", 3)
     assert (tmp_path / "results" / "report.html").exists()
     assert (tmp_path / "trace.png").exists()

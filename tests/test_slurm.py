@@ -26,12 +26,13 @@ SLOW = """
 import os, time
 from rayagents.protocols.sic_mmab import sic_mmab
 def slow(arms, horizon, rng):
-    time.sleep(0.05 * os.path.exists({gate!r}))
+    time.sleep(0.2 * os.path.exists({gate!r}))
     return sic_mmab(arms, horizon, rng)
 """
+# Slurm may send its signal up to a minute early, so one minute can be over before Ray has started.
 REQUEUED = """
 touch gate
-job=$(sbatch --parsable --nodes=2 --cpus-per-task=1 --mem=1500 --time=1 --signal=B:TERM@10 \\
+job=$(sbatch --parsable --nodes=2 --cpus-per-task=1 --mem=1500 --time=2 --signal=B:TERM@10 \\
   --output=job.log --open-mode=append "$SCRIPT" \\
   --protocol slow.py:slow -M 2 -K 4 -T 99 --runs 3000 --no-report)
 finish() {

@@ -147,7 +147,7 @@ def test_a_reader_that_leaves_costs_no_file(tmp_path):
         line = " ".join(map(str, [*RAYAGENTS, *words]))
         run(["bash", "-c", f"set -o pipefail; {line} 2>&1 | true"], cwd=tmp_path)
 
-    piped("sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine", "local")
+    piped("sweep", "-M", 1, "-K", 3, "--runs", 2, "--engine", "packed")
     piped("trace", "-M", 2, "-K", 3)
     assert (tmp_path / "results" / "report.html").exists()
     assert (tmp_path / "trace.png").exists()

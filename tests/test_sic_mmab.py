@@ -208,7 +208,7 @@ def test_best_play_adds_nothing_at_the_longest_horizon():
 
 
 def test_failed_initialisations_play_on_and_say_so():
-    table = games(runs=700, players="8,9", arms=9, horizon="60,128,1024", means="uniform")
+    table = games(runs=2000, players="8,9", arms=9, horizon="60,128,1024", means="uniform")
     failures = Counter()
     for row in table.to_pylist():
         assert_adds_up(row)
@@ -216,7 +216,7 @@ def test_failed_initialisations_play_on_and_say_so():
         if row["status"] != "init_failed":
             assert all(phase["players"] == row["players"] for phase in row["phases"][:1])
     assert failures[9, 60] > 10
-    assert all(count <= 700 * players / horizon for (players, horizon), count in failures.items())
+    assert all(count <= 2000 * players / horizon for (players, horizon), count in failures.items())
 
 
 def test_init_failed_is_exactly_a_wrong_count_or_a_shared_rank():

@@ -13,6 +13,8 @@ import rayagents
 
 ISOLATE = ["unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--mount-proc"]
 ISOLATE += ["--kill-child"]
+QUICK_TO_NOTICE = {"RAY_health_check_period_ms": "500", "RAY_health_check_initial_delay_ms": "0"}
+"""For a head, which otherwise takes about a minute to miss a node."""
 
 
 def can_isolate():

@@ -10,7 +10,7 @@ import pytest
 from commands import SWEEP, flags, run
 from helpers import games, results
 from local import local_cluster
-from processes import alive, finish, stored, sweeping, titled, wait_for
+from processes import QUICK_TO_NOTICE, alive, finish, stored, sweeping, titled, wait_for
 from ray._raylet import GcsClient
 
 import rayagents
@@ -18,7 +18,6 @@ import rayagents
 pytestmark = pytest.mark.xdist_group("cluster")
 
 MEMORY = 600 << 20  # enough for a table of three agents, and not of four
-QUICK_TO_NOTICE = {"RAY_health_check_period_ms": "500", "RAY_health_check_initial_delay_ms": "0"}
 
 
 @pytest.fixture(scope="module")

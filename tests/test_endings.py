@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 from commands import RAYAGENTS, SWEEP, flags, python, run
-from processes import finish, of_this_test, stored, sweeping, wait_for
+from local import local_cluster
+from processes import QUICK_TO_NOTICE, finish, of_this_test, stored, sweeping, wait_for
 
 import rayagents
 from rayagents import ProtocolError, toolkit
@@ -43,6 +44,25 @@ def test_a_sweep_whose_embedded_ray_dies_says_so(name, tmp_path):
         _, err = finish(sweep, 1, seconds=30)
     assert err.splitlines()[-1].startswith("Error: Ray has stopped")
     assert of_this_test(tmp_path) == []
+
+
+def test_a_sweep_whose_cluster_loses_every_cpu_says_so_and_keeps_its_games(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (site / "sitecustomize.py").write_text(
+        "import sys\nif 'rayagents.runtime.driver' in sys.orig_argv:\n"
+        "    from rayagents.runtime import backlog\n    backlog.SECONDS_TO_AWAIT_NODES = 2\n"
+    )
+    path = filter(None, [str(site), os.environ.get("PYTHONPATH")])
+    impatient = {"PYTHONPATH": os.pathsep.join(path)}
+    with local_cluster() as cluster:
+        cluster.add_node(0, 1 << 30, QUICK_TO_NOTICE)
+        worker = cluster.add_node(1, 1 << 30)
+        with sweeping(impatient, address=cluster.address, out=tmp_path, **ENDLESS) as sweep:
+            saved = wait_for(lambda: stored(tmp_path))
+            cluster.kill_node(worker)
+            _, err = finish(sweep, 1, seconds=120)
+    assert "Gave up waiting: the cluster has no CPUs" in err
+    assert stored(tmp_path) >= saved
 
 
 @pytest.mark.parametrize("stage", ["gcs_server", "raylet", "ray::", "ray::Agent"])

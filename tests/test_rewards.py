@@ -34,6 +34,14 @@ def test_binomial_sums(rewards, trials, pulls):
     assert stats.kstest(uniform, "uniform").pvalue > 1e-3
 
 
+def test_the_largest_sum_that_a_game_allows_has_the_binomials_variance():
+    (cell,) = cells("etc", means=[0.5], rewards="binomial:4096", horizon=1e15)
+    plan = Plan(Stage.EXPLORE, hold(0, pulls := 10**15 - 1), rewards=True).data
+    replies = (ArmServer(cell.instance, run).exchange([plan]) for run in range(20_000))
+    sums = [Feedback(reply).rewards[0] for ((_, reply),) in replies]
+    assert np.var(sums) == pytest.approx(pulls * 0.25 / 4096, rel=0.03)
+
+
 @pytest.mark.parametrize("mean", [1e-14, 0.02, 0.5, 0.97])
 @pytest.mark.parametrize("pulls", [70, 1600, 10**15 - 1])
 def test_the_sampler_holds_from_the_smallest_sums_to_the_largest(pulls, mean):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from commands import SWEEP, flags, run
+from commands import ROOT, SWEEP, flags, python, run
 from helpers import games, results
 from processes import ISOLATE, alive, needs_namespaces, stored, sweeping, titled, wait_for
 
@@ -134,3 +134,17 @@ def test_a_stale_cluster_address_is_named_and_passed_over(tmp_path, monkeypatch)
         assert running_cluster(said.append) is None
     assert len(said) == 1
     assert "no longer answers" in said[0]
+
+
+def test_a_report_is_drawn_after_the_caller_has_run_clusters_of_its_own(tmp_path):
+    program = """
+        import rayagents
+        from local import local_cluster
+
+        for _ in range(2):  # until the second, Ray keeps the first one's client alive
+            with local_cluster() as cluster:
+                cluster.add_node(1, 2**30)
+        rayagents.sweep(players="2,3", arms=4, runs=2, engine="local")
+    """
+    python(program, cwd=tmp_path, env={"PYTHONPATH": str(ROOT / "cluster")})
+    assert (tmp_path / "results" / "figures" / "regret.png").exists()

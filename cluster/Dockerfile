@@ -1,5 +1,5 @@
 # From the checkout's root: docker build -f cluster/Dockerfile -t rayagents:0.2.0 .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 # KubeRay's health probes call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*

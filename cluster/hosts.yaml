@@ -17,7 +17,7 @@ rsync_exclude: [".git", ".venv", "/results"]
 rsync_filter: [".gitignore"]
 
 setup_commands:
-  - python3 -m venv ~/rayagents-venv
+  - python3.14 -m venv ~/rayagents-venv
   - ~/rayagents-venv/bin/pip install --quiet ~/rayagents "ray[default]"
   # The launcher's own commands need to find `ray`.
   - grep -q rayagents-venv ~/.bashrc || echo 'source ~/rayagents-venv/bin/activate' >> ~/.bashrc

@@ -164,7 +164,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _stop(f"Error: {error}", error.exit_status)
     except (OSError, MemoryError) as error:
         _stop(f"Error: {str(error) or type(error).__name__}", Failure.exit_status)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         exec("")  # or, if it was raised in other code run by `exec`, Python would die by SIGINT
         sys.exit(130)
 

@@ -92,6 +92,25 @@ def test_the_ray_job_has_a_token_a_valid_command_and_our_ray(cli):
     assert version.split(".")[:2] == ray.__version__.split(".")[:2]
 
 
+def test_every_way_to_install_names_the_same_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert f'requires-python = ">={version},' in (ROOT / "pyproject.toml").read_text()
+    assert f"FROM python:{version}-slim" in (CLUSTER / "Dockerfile").read_text()
+    assert f"python{version} -m venv" in (CLUSTER / "hosts.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old_environment", "complaint"), [(False, "needs Python"), (True, "Remove")]
+)
+def test_make_names_a_wrong_python_and_removes_nothing(old_environment, complaint, tmp_path):
+    for name in ("Makefile", ".python-version", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    if old_environment:
+        (tmp_path / ".venv").mkdir()
+    assert complaint in run(["make", "sweep", "PYTHON=false"], status=2, cwd=tmp_path).stderr
+    assert (tmp_path / ".venv").exists() == old_environment
+
+
 @pytest.mark.skipif("RAYJOB_CRD" not in os.environ, reason="set RAYJOB_CRD to ray.io_rayjobs.yaml")
 def test_the_ray_job_passes_kuberays_schema():
     def strict(schema):  # Kubernetes refuses unknown fields, where JSON Schema would allow them

@@ -58,7 +58,7 @@ def test_a_private_name_is_where_it_was(name):
     library = name.partition(".")[0]
     try:
         pkgutil.resolve_name(name)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         pytest.fail(f"This release of {library} has moved {name}: mend {HOMES[library]}.")
     source = (ROOT / "rayagents" / HOMES[library]).read_text(encoding="utf-8")
     assert re.split("[.:]", name)[-1] in source, "it is no longer used, so take it off the list"

@@ -20,7 +20,7 @@ class FaultReport(NamedTuple):
 
 
 class AgentBatch:
-    def __init__(self, protocol: "Protocol", games: int, lockstep: bool = False):
+    def __init__(self, protocol: Protocol, games: int, lockstep: bool = False):
         protocol.imports.provide()
         self._protocol, self._lockstep = protocol, lockstep
         self._scripts: dict[int, Steps[None]] = {}

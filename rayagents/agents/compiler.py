@@ -29,10 +29,10 @@ from rayagents.toolkit.story import note
 HINT = "`arms` is an array of records, and `uniform_below(n, rng)` picks one of n"
 KNOWN_TO_NUMBA = ("cmath", "heapq", "math", "numba", "numpy", "operator", "random")
 
-_compiled: dict[tuple[str, str, bool], "CompiledStep"] = {}
+_compiled: dict[tuple[str, str, bool], CompiledStep] = {}
 
 
-def compile_step(runner: PolicyRunner, version: str, traced: bool) -> "CompiledStep":
+def compile_step(runner: PolicyRunner, version: str, traced: bool) -> CompiledStep:
     """A step that takes notes is compiled again for a trace, and only then do they cost time."""
     name = runner.function.__qualname__
     plain = _compiled.get((name, version, False))

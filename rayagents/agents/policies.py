@@ -37,7 +37,7 @@ class PolicyRunner(Runner):
             for name, value in self.state.options.items()
         }
 
-    def compiled(self, version: str, traced: bool = False) -> "CompiledStep":
+    def compiled(self, version: str, traced: bool = False) -> CompiledStep:
         from rayagents.agents.compiler import compile_step  # only these agents pay to load Numba
 
         return compile_step(self, version, traced)

@@ -70,6 +70,6 @@ class Runner(ABC):
     def script(self, version: str, options: Mapping[str, Any], entry: Entry) -> Steps[None]:
         """One agent, as plans that are fit to play. It raises `Fault` for any that is not."""
 
-    def compiled(self, version: str, traced: bool = False) -> "CompiledStep | None":
+    def compiled(self, version: str, traced: bool = False) -> CompiledStep | None:
         """A step that whole games can be played with in compiled code, if it has one."""
         return None

@@ -24,13 +24,13 @@ class Look:
     band: str = "interval"
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "Look":
+    def of(cls, values: Mapping[str, Any]) -> Look:
         """From values that have been read."""
         names, colours = (dict(values.get(name) or ()) for name in ("names", "colours"))
         return cls(names, colours, values.get("legend_order") or (), values.get("band") or cls.band)
 
     @classmethod
-    def read(cls, options: Mapping[str, Any]) -> "Look":
+    def read(cls, options: Mapping[str, Any]) -> Look:
         return cls.of(read_options(options, LOOK))
 
 

@@ -55,7 +55,7 @@ class Protocol:
         declared = self.traits.shared_clock
         return declared(**own_options(self.options)) if callable(declared) else declared
 
-    def assumptions(self, instance: "Instance | None" = None) -> str:
+    def assumptions(self, instance: Instance | None = None) -> str:
         """What it is told or can sense beyond SIC-MMAB, and what it takes wrongly of this game."""
         traits = self.traits
         held = {
@@ -75,7 +75,7 @@ class Protocol:
             held["wrongly assumes nobody leaves"] = traits.nobody_leaves and leave
         return ", ".join(assumption for assumption, holds in held.items() if holds)
 
-    def told(self, instance: "Instance", entry: int = 0) -> dict[str, int]:
+    def told(self, instance: Instance, entry: int = 0) -> dict[str, int]:
         """All that an agent may know of the game, if it enters at that round."""
         told = {"arms": instance.arms}
         if "horizon" in self.runner.asks_for and not self.anytime:
@@ -93,7 +93,7 @@ class Protocol:
         declared = self.traits.busy_rounds
         return declared(horizon, **own_options(self.options)) if declared else (0, 0)
 
-    def objection(self, instance: "Instance") -> str | None:
+    def objection(self, instance: Instance) -> str | None:
         """Why this protocol cannot play these games, if it cannot."""
         if self.traits.single_agent and instance.players > 1:
             return f"{self.name} is for a single agent"

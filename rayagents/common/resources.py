@@ -10,8 +10,7 @@ CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def available_cpus() -> int:
-    pinned = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    limits = [len(pinned) if pinned else os.cpu_count() or 1]
+    limits = [os.process_cpu_count() or 1]
     quotas = [text.split() for text in _limits("cpu.max")]
     quotas += map(list, zip(_limits("cpu.cfs_quota_us"), _limits("cpu.cfs_period_us"), strict=True))
     limits += [int(quota) // int(period) for quota, period in quotas if quota.isdigit()]

@@ -56,7 +56,7 @@ def play_compiled(
         except Fault as fault:
             raise breach(cell, run, stepping_agent(), game.round, *fault.args) from None
         if observer and now in window:
-            plans = map(one_round_plan, selves, pulls)
+            plans = map(one_round_plan, selves, pulls, strict=True)
             observer.see(now, dict(zip(agents.tolist(), plans, strict=True)))
         yield Progress(finished + game.round / instance.horizon, game.round)
 

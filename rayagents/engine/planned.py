@@ -51,7 +51,7 @@ class LocalAgents:
         self._batches, self.calls = batches, 0
 
     @classmethod
-    def of(cls, cell: Cell, runs: Sequence[int], lockstep: bool = False) -> "LocalAgents":
+    def of(cls, cell: Cell, runs: Sequence[int], lockstep: bool = False) -> LocalAgents:
         players = range(cell.instance.players)
         return cls([AgentBatch(cell.protocol, len(runs), lockstep) for _ in players])
 

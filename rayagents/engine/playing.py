@@ -5,7 +5,7 @@ Games are played by generators: they yield their `Progress`, and return what the
 
 import typing
 from collections.abc import Generator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from rayagents.engine.cell import Cell
 from rayagents.errors import ProtocolError
@@ -13,7 +13,7 @@ from rayagents.game.outcome import Outcome
 from rayagents.plan import Plan
 from rayagents.toolkit.story import Message
 
-Replies: TypeAlias = list[tuple[int, Any]]
+type Replies = list[tuple[int, Any]]
 """Of one game: some agents, each with its feedback or, if it is new, its `Entry`."""
 
 
@@ -44,7 +44,7 @@ class Played(NamedTuple):
     """The most memory that the server held for one game."""
 
 
-Playing: TypeAlias = Generator[Progress, None, Played]
+type Playing = Generator[Progress, None, Played]
 
 
 def breach(cell: Cell, run: int, agent: int, now: int, place: str, problem: str) -> ProtocolError:

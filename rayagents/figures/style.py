@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import matplotlib
@@ -36,7 +36,7 @@ POINTS = 8
 LETTERS_PER_INCH = 15.5
 LEGEND = {"frameon": False, "fontsize": POINTS, "columnspacing": 1.2, "handletextpad": 0.5}
 
-Games: TypeAlias = Any
+type Games = Any
 """A pyarrow table, or a pandas or Polars frame."""
 Entries = list[tuple[Artist, str]]
 

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
@@ -14,17 +14,15 @@ from rayagents.jit.numba_private import (
     use_our_cache,
 )
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an inner loop. It may not allocate, and so needs no reference counting."""
     dispatcher = numba.njit(**KERNEL_OPTIONS)(function)
     ignore_literals(dispatcher)
     return dispatcher
 
 
-def entry(function: Function, version: str | None = None, **options: Any) -> Any:
+def entry(function: Callable[..., Any], version: str | None = None, **options: Any) -> Any:
     """Compile a function that Python calls, on first use, and cache it on disk.
 
     `version` names the source that it is built from, if that is not the game's.
@@ -45,7 +43,7 @@ def compile_for(dispatcher: Any, signature: Any) -> Any:
             gc.enable()
 
 
-def monomorphic(function: Function) -> Function:
+def monomorphic[Function: Callable[..., Any]](function: Function) -> Function:
     """An `entry` that is always given the same types, so Numba need not look at them."""
     dispatcher, compiled = entry(function), None
 

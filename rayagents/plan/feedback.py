@@ -15,7 +15,7 @@ class Feedback:
     def __init__(self, data: bytes):
         self._data = data
 
-    def spanning(self, rounds: int, collisions: Bits | None, blocks: list[float]) -> "Feedback":
+    def spanning(self, rounds: int, collisions: Bits | None, blocks: list[float]) -> Feedback:
         """The feedback of a longer plan that ended with this one, and so has its reward sums,
         unless it had them by `blocks`."""
         _, sums, _, stopped = _unpack_feedback(self._data)

@@ -25,7 +25,7 @@ class Moves:
         self.listened = listened
         self.highest_arm = arm
 
-    def __add__(self, then: "Moves") -> "Moves":
+    def __add__(self, then: Moves) -> Moves:
         if not isinstance(then, Moves):
             return NotImplemented
         return Moves(
@@ -35,7 +35,7 @@ class Moves:
             self.highest_arm if self.highest_arm > then.highest_arm else then.highest_arm,
         )
 
-    def __mul__(self, times: int) -> "Moves":
+    def __mul__(self, times: int) -> Moves:
         times = round_count(times)
         arm = self.highest_arm if times else 0
         return Moves(self.data * times, self.rounds * times, self.listened * times, arm)

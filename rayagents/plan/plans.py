@@ -116,7 +116,7 @@ class Plan:
         return NO_COMMITMENT
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Plan":
+    def from_bytes(cls, data: bytes) -> Plan:
         """Enough of a plan to say what it pulls and how it is labelled."""
         _, rounds, listened, stage, _, _, *labels, _, _, _, _ = HEADER.unpack_from(data)
         moves = Moves(data[HEADER.size :], rounds, listened)

@@ -7,14 +7,13 @@ feedback  `Reply`, then the sums, then the bits, packed
 
 import struct
 from enum import IntEnum
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Bits: TypeAlias = NDArray[np.uint8]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Bits = NDArray[np.uint8]
 
 FOREVER = 1 << 62
 """More rounds than any game has. Longer spans are cut to this, so they fit in a word."""

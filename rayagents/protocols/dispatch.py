@@ -85,7 +85,7 @@ class Stay:
     def take_report(self, steps: int) -> None:
         self.angle = min(max(self.angle + steps * self._step, 0), math.pi / 2)
 
-    def sent_to(self, arm: int) -> "Stay":
+    def sent_to(self, arm: int) -> Stay:
         return self if arm == self.arm else Stay(arm, angle=self.angle, spare=self.arm)
 
     @property
@@ -118,7 +118,7 @@ def _follow(stay: Stay, arms: int) -> Steps[None]:
             note("moves to arm {}", stay.arm)
 
 
-def _lead(leader: "Leader", followers: dict[int, Stay], now: int) -> Steps[None]:
+def _lead(leader: Leader, followers: dict[int, Stay], now: int) -> Steps[None]:
     """`now` counts rounds from the start of the election."""
     visits = 0
     while True:
@@ -141,7 +141,7 @@ def _lead(leader: "Leader", followers: dict[int, Stay], now: int) -> Steps[None]
             now += rounds
 
 
-def _visit(leader: "Leader", stay: Stay, slept: int) -> Steps[tuple[Stay, int]]:
+def _visit(leader: Leader, stay: Stay, slept: int) -> Steps[tuple[Stay, int]]:
     """Returns the follower's stay from now on, and the rounds that the visit took."""
     arm, home, arm_bits = stay.arm, leader.best_free, (len(leader.pulls) - 1).bit_length()
 

@@ -24,7 +24,7 @@ def past_sweeps(folder: Path) -> list[dict[str, Any]]:
     """Oldest first. Games stand without this record, so a missing or broken one is no error."""
     try:
         return list(json.loads((folder / FILE).read_text(encoding="utf-8")))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

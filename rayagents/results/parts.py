@@ -46,7 +46,7 @@ class Part:
     def _damage_named(self) -> Iterator[None]:
         try:
             yield
-        except (BadInput, MemoryError):
+        except BadInput, MemoryError:
             raise
         except (OSError, ValueError, KeyError, pa.ArrowException) as error:
             raise DamagedPart(self.path) from error

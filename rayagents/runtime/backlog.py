@@ -40,7 +40,7 @@ class Work:
     max_games: int
     placement: Placement | None = None
     stranded_since: float | None = None
-    retries: deque["Batch"] = field(default_factory=deque)
+    retries: deque[Batch] = field(default_factory=deque)
     pieces_lost: int = 0
     abandoned: bool = False
 
@@ -49,7 +49,7 @@ class Work:
         retried = sum(len(batch.runs) for batch in self.retries)
         return 0 if self.abandoned else len(self.runs) + retried
 
-    def take(self, fair_seconds: float, fair_games: int) -> "Batch":
+    def take(self, fair_seconds: float, fair_games: int) -> Batch:
         """The next batch. Towards the end of a sweep they shrink, so that CPUs finish together."""
         if self.retries:
             return self.retries.popleft()

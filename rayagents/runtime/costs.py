@@ -102,12 +102,12 @@ class Usage(NamedTuple):
     packed: float = 0.0
 
     @classmethod
-    def foreseen(cls, job: Job) -> "Usage":
+    def foreseen(cls, job: Job) -> Usage:
         margin = 1 if job.forecast.reliable else TIMES_A_GUESS
         return cls(margin * table_seconds(job, "actors"), margin * play_seconds(job))
 
     @classmethod
-    def counted(cls, job: Job, calls: int, plans: int) -> "Usage":
+    def counted(cls, job: Job, calls: int, plans: int) -> Usage:
         forecast = job.forecast
         each = forecast.seconds / forecast.plans if forecast.reliable else SECONDS_PER_PLAN
         play = plans * each
@@ -118,7 +118,7 @@ class Usage(NamedTuple):
         """Over what `auto` allows for their play. Games with none pay their own way."""
         return self.on_actors - TIMES_PLAY * self.packed
 
-    def plus(self, other: "Usage") -> "Usage":
+    def plus(self, other: Usage) -> Usage:
         return Usage(self.on_actors + other.on_actors, self.packed + other.packed)
 
 

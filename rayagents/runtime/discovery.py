@@ -48,7 +48,7 @@ def accepts(address: str) -> bool:
     host, _, port = address.rpartition(":")
     try:
         promptly(lambda: socket.create_connection((host.strip("[]"), int(port)), PATIENCE).close())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return True
 

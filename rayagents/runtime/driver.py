@@ -26,7 +26,7 @@ from rayagents.settings.specs import FROM_AFAR
 SECONDS_BETWEEN_LOOKS = 0.5
 
 
-def drive_callers_ray(request: Request) -> Generator[Event, None, None]:
+def drive_callers_ray(request: Request) -> Generator[Event]:
     """Leaves it running."""
     if ray_private.is_client():
         raise BadInput(f"Ray Client (ray://) cannot stream games back. {FROM_AFAR}")
@@ -57,7 +57,7 @@ def main(parent: Connection, folder: Path) -> None:
             threading.Event().wait()
     except Failure as failure:
         parent.send(failure)
-    except (EOFError, BrokenPipeError):
+    except EOFError, BrokenPipeError:
         _tidy_up(folder)
 
 

@@ -29,7 +29,7 @@ MAX_TEMPORARY_FOLDER = 30
 SECONDS_TO_END = 10
 
 
-def play_on_ray(request: Request) -> Generator[Event, None, None]:
+def play_on_ray(request: Request) -> Generator[Event]:
     if (ray := sys.modules.get("ray")) and ray.is_initialized():
         from rayagents.runtime.driver import drive_callers_ray
 
@@ -44,7 +44,7 @@ def ray_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory("", "r", parent if usable else "/tmp", True)
 
 
-def _from_a_child(request: Request) -> Generator[Event, None, None]:
+def _from_a_child(request: Request) -> Generator[Event]:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     stack = ExitStack()
     try:
@@ -72,7 +72,7 @@ def _from_a_child(request: Request) -> Generator[Event, None, None]:
                 if isinstance(event, Failure):
                     raise event
                 yield event
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise Failure(_last_words(log)) from None
     finally:
         with uninterrupted():

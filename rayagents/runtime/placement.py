@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     def memory(self) -> int:
         return self.host_bytes + self.agents * self.agent_bytes
 
-    def holds(self, other: "Shape") -> bool:
+    def holds(self, other: Shape) -> bool:
         enough_agents = self.agents >= other.agents and self.agent_bytes >= other.agent_bytes
         return enough_agents and self.host_bytes >= other.host_bytes
 

@@ -1,6 +1,5 @@
 """Every use of Ray's private names. tests/test_private_names.py says when one moves."""
 
-import inspect
 import json
 import os
 import runpy
@@ -128,7 +127,7 @@ class JobWithoutDriversPath(JobConfig):
 
 def uploaded(module: str, scratch: str) -> str:
     """The name by which the cluster now keeps a package's folder."""
-    known = inspect.signature(upload_py_modules_if_needed).parameters
-    newer = {"include_gitignore": False} if "include_gitignore" in known else {}
-    kept = upload_py_modules_if_needed({"py_modules": [module]}, scratch_dir=scratch, **newer)  # type: ignore[arg-type]
+    kept = upload_py_modules_if_needed(
+        {"py_modules": [module]}, include_gitignore=False, scratch_dir=scratch
+    )
     return kept["py_modules"][0]

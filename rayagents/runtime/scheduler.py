@@ -38,7 +38,7 @@ class Scheduler:
         self._slots: list[Slot] = []
         self._failed_reservations = 0
 
-    def run(self) -> Generator[Event, None, None]:
+    def run(self) -> Generator[Event]:
         next_check = 0.0
         try:
             while True:

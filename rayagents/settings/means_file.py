@@ -23,7 +23,7 @@ def read_means_file(path: Path) -> list[list[float]]:
             lines = _without_labels(path, _text_cells(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise BadInput(f"Cannot read the means in {path}: {error.strerror}.") from None
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise BadInput(f"{path} must be a .npy file, or a CSV file saved as UTF-8.") from None
     if not lines:
         raise BadInput(f"There are no numbers in {path}.")
@@ -129,6 +129,6 @@ def _number(cell: str) -> float | None:
     text = cell.replace(",", ".").replace("−", "-")
     try:
         number = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
-    except (InvalidOperation, ArithmeticError):
+    except InvalidOperation, ArithmeticError:
         return None
     return number if math.isfinite(number) else None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import batched
 from typing import NamedTuple
 
 
@@ -29,8 +30,7 @@ class Means:
     def _spelling(self) -> str:
         words = list(map(spell, self.numbers))
         if self.family == "matrix":
-            width = self.arms or 1
-            rows = (",".join(words[at : at + width]) for at in range(0, len(words), width))
+            rows = map(",".join, batched(words, self.arms or 1, strict=False))
             return f"matrix:{'/'.join(rows) or 'uniform'}"
         numbers = ",".join(words)
         return numbers if self.family == "list" else f"{self.family}:{numbers}".rstrip(":")

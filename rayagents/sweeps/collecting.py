@@ -68,7 +68,7 @@ def collect(
 
 
 def _play(
-    events: Generator[Event, None, None],
+    events: Generator[Event],
     jobs: list[Job],
     store: Store,
     stored: list[NDArray[np.bool_]],

@@ -17,7 +17,7 @@ BATCH_SECONDS = 0.25
 """All that an interruption loses, and the time between heartbeats."""
 
 
-def play_locally(missing: Missing) -> Generator[Event, None, None]:
+def play_locally(missing: Missing) -> Generator[Event]:
     at_fault = set()
     for job, (cell, runs) in enumerate(missing):
         if cell.protocol not in at_fault:

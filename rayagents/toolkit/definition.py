@@ -6,14 +6,11 @@ A protocol is a generator function. By the names of its parameters it asks for `
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from rayagents.plan import Feedback, Plan
 
-Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-Steps: TypeAlias = Generator[Plan, Feedback, Result]
+type Steps[Result] = Generator[Plan, Feedback, Result]
 """Part of a protocol: it yields plans, hears their feedback, and returns what it learnt."""
 
 
@@ -63,7 +60,7 @@ class Traits:
     up to which it does, and how many they are."""
 
 
-def protocol(**traits: Any) -> Callable[[Function], Function]:
+def protocol[Function: Callable[..., Any]](**traits: Any) -> Callable[[Function], Function]:
     """Attach `Traits` to a protocol. One that is content with the defaults needs none."""
 
     def declare(function: Function) -> Function:

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -40,7 +39,7 @@ JUDGE_LEFT = (
 )
 
 
-Leave: TypeAlias = Callable[[Team, int], tuple[int | None, int]]
+type Leave = Callable[[Team, int], tuple[int | None, int]]
 
 
 def paper_radius(pulls: int, horizon: int) -> float:

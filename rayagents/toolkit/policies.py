@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayagents.plan import Stage
-from rayagents.toolkit.definition import Function, protocol
+from rayagents.toolkit.definition import protocol
 
 TOLD = {
     "round": int,  # rounds played so far
@@ -69,7 +69,7 @@ class PolicyState:
         return me, np.zeros((1, arms), per_arm)
 
 
-def policy(
+def policy[Function: Callable[..., Any]](
     *,
     memory: Mapping[str, type] | None = None,
     per_arm: Mapping[str, type] | None = None,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from rayagents.toolkit.team import Team
 
 VERDICT_BITS = 2
 
-Judge: TypeAlias = Callable[[Ints], Ints]
+type Judge = Callable[[Ints], Ints]
 """Given the team's reports (their total, or a row for each rank), the verdict on each arm."""
 
-Pool: TypeAlias = Callable[[Team, Ints, int, Judge], Steps[Ints]]
+type Pool = Callable[[Team, Ints, int, Judge], Steps[Ints]]
 """`pool(team, numbers, width, judge)` brings every agent to the verdict on all their numbers."""
 
 

@@ -6,12 +6,11 @@ pulls pooled so far, and the radius as a function of pooled pulls.
 
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import TypeAlias
 
 from rayagents.plan import FOREVER
 from rayagents.toolkit.team import Team
 
-Schedule: TypeAlias = Callable[[Team, int, Callable[[int], float]], int]
+type Schedule = Callable[[Team, int, Callable[[int], float]], int]
 
 USELESS_RADIUS = 0.5
 """With rewards in [0, 1], no arm can beat another until the radius is less."""

@@ -1,7 +1,5 @@
 """Signed numbers, and messages whose length follows their size."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from rayagents.plan import Bits, Ints, Plan, Stage, hold
@@ -13,15 +11,13 @@ from rayagents.toolkit.team import Team
 MAX_DIGITS = 64
 """More, only if nobody was sending."""
 
-Numbers = TypeVar("Numbers", int, Ints)
 
-
-def unsigned(numbers: Numbers) -> Numbers:
+def unsigned[Numbers: (int, Ints)](numbers: Numbers) -> Numbers:
     """0, −1, 1, −2, 2, … as 0, 1, 2, 3, 4, …, so that small numbers of either sign stay short."""
     return abs(2 * numbers) - (numbers < 0)
 
 
-def signed(numbers: Numbers) -> Numbers:
+def signed[Numbers: (int, Ints)](numbers: Numbers) -> Numbers:
     """The reverse of `unsigned`."""
     return (numbers >> 1) ^ -(numbers & 1)
 

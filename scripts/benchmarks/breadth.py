@@ -75,7 +75,7 @@ def _compared(
             grid = [cell(**kind) for kind in kinds]
             counts = [batch or _games_to_time(game) for game in grid]
             least, whole, *taken = seconds(kinds, counts)
-            least_work, whole_work, *works = map(work, grid, counts)
+            least_work, whole_work, *works = map(work, grid, counts, strict=True)
             for kind, game_seconds, done in zip(family[1:], taken, works, strict=True):
                 plain = least + (whole - least) * (done - least_work) / (whole_work - least_work)
                 name = f"{where}, M={size['players']}: {', '.join(kind.values())}"

@@ -27,6 +27,9 @@ def team(policy: str, players: int, arms: int, horizon: int) -> list[Any]:
 
 def play(policy: str, players: int, horizon: int, games: int, means: list[float]) -> dict[str, Any]:
     import numpy as np
+    import scipy.special
+
+    scipy.special.btdtri = scipy.special.betaincinv  # the peer imports it by its former name
     from SMPyBandits.Arms import Bernoulli
     from SMPyBandits.Environment import MAB
     from SMPyBandits.Environment.CollisionModels import onlyUniqUserGetsReward

@@ -1,6 +1,7 @@
 """The tables that the terminal and the page both show."""
 
 import shlex
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -97,9 +98,8 @@ def league_tables(study: Study, columns: int) -> list[Table]:
         key = tuple(game_settings(cell).values())
         games.setdefault(key, {})[study.name(cell)] = with_interval(*cell.estimate("regret"))
         labels[key] = study.label(game_settings(cell)) or "regret"
-    names, keys, tables = dict.fromkeys(map(study.name, study.cells)), list(games), []
-    for first in range(0, min(len(keys), MAX_LEAGUE_TABLES * columns), columns):
-        shown = keys[first : first + columns]
+    names, tables = dict.fromkeys(map(study.name, study.cells)), []
+    for shown in islice(batched(games, columns, strict=False), MAX_LEAGUE_TABLES):
         rows = [
             [name, *(games[key].get(name, "–") for key in shown)]
             for name in names

@@ -57,10 +57,8 @@ def draw_timeline(ax: Axes, timeline: Timeline) -> None:
         painted[style.STAGE_NAMES[name]] = tint
     entries += [(Patch(color=tint, linewidth=0), name) for name, tint in painted.items()]
 
-    low, high = (
-        int(pulls.min(where=pulls != ABSENT, initial=max(pulls.max(), 0))),
-        max(int(pulls.max()), 0),
-    )
+    high = max(int(pulls.max()), 0)
+    low = int(pulls.min(where=pulls != ABSENT, initial=high))
     ax.set(xlim=(-0.5, len(pulls) - 0.5), ylim=(low - 0.6, high + 0.6 + 0.05 * (high - low + 1)))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ticks = MaxNLocator(12, integer=True, min_n_ticks=1).tick_values(low - 0.5, high + 0.5)

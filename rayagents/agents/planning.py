@@ -1,19 +1,17 @@
 """Running a protocol that plans ahead: holding it to the rules, and blaming the line at fault."""
 
-import inspect
 import traceback
-import typing
 from collections.abc import Callable, Generator, Mapping
-from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from types import FrameType, GeneratorType
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from click import unstyle
 
+from rayagents.agents.parameters import kind_of, parameters_of
 from rayagents.agents.runner import Entry, Fault, Option, Runner, own_options
 from rayagents.agents.watchdog import Stuck, resume, start_watchdog, stuck_for
 from rayagents.common.sources import PACKAGE
@@ -29,14 +27,14 @@ class PlanningRunner(Runner):
 
     @cached_property
     def asks_for(self) -> tuple[str, ...]:
-        parameters = inspect.signature(self.function).parameters
+        parameters = parameters_of(self.function)
         return tuple(name for name in self.given if name in parameters)
 
     @property
     def options(self) -> dict[str, Option]:
         options = {
-            name: Option(parameter.default, _kind(parameter, self.function))
-            for name, parameter in inspect.signature(self.function).parameters.items()
+            name: Option(parameter.default, kind_of(parameter, self.function))
+            for name, parameter in parameters_of(self.function).items()
             if name not in self.given
             and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         }
@@ -89,22 +87,6 @@ class PlanningRunner(Runner):
             place = _blame(list(traceback.walk_tb(error.__traceback__)), function)
             problem = stuck_for(patience) if isinstance(error, Stuck) else _raised(error)
             raise Fault(*place, problem) from None
-
-
-def _kind(
-    parameter: inspect.Parameter, function: Callable[..., Any]
-) -> type | tuple[Any, ...] | None:
-    hint = parameter.annotation
-    if isinstance(hint, str):  # as under `from __future__ import annotations`
-        with suppress(Exception):
-            hint = eval(hint, inspect.unwrap(function).__globals__)
-    for candidate in (hint, *typing.get_args(hint)):
-        if typing.get_origin(candidate) is Literal:
-            return typing.get_args(candidate)
-        if candidate in (bool, int, float, str):
-            return candidate
-    # `scale=1` is as likely to mean a real number as a whole one, so an int default says nothing.
-    return type(parameter.default) if type(parameter.default) in (bool, float, str) else None
 
 
 def _raised(error: BaseException) -> str:

@@ -8,6 +8,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+from rayagents.agents.parameters import parameters_of
 from rayagents.agents.runner import GIVEN
 from rayagents.catalogue.protocol import runner_for
 from rayagents.common import sources
@@ -41,7 +42,7 @@ def _protocols_in(module: ModuleType) -> list[Function]:
 
 
 def _looks_like_a_protocol(function: Function) -> bool:
-    parameters = inspect.signature(function).parameters.values()
+    parameters = parameters_of(function).values()
     required = {parameter.name for parameter in parameters if parameter.default is parameter.empty}
     names = function.__code__.co_names
     plays = inspect.isgeneratorfunction(function) or "eliminate" in names or "rng" in required

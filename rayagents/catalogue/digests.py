@@ -5,8 +5,9 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, MappingView
 from contextlib import suppress
+from itertools import zip_longest
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAliasType
 
 import numpy as np
 
@@ -58,8 +59,10 @@ def _state(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
         yield value.shape, str(value.dtype)
         yield value.tolist() if value.dtype.hasobject else value.tobytes()
     elif isinstance(value, CodeType):
-        yield from ((step.opname, step.argval) for step in dis.get_instructions(value))
+        yield from _steps(value)
         yield value.co_varnames  # for the order of its parameters
+    elif isinstance(value, TypeAliasType):
+        yield value.evaluate_value
     elif isinstance(value, staticmethod | classmethod):
         yield value.__func__
     elif isinstance(value, property):
@@ -78,6 +81,13 @@ def _state(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
         with suppress(Exception):
             state = value.__reduce_ex__(2)
             yield [list(part) if isinstance(part, Iterator) else part for part in state]
+
+
+def _steps(code: CodeType) -> Iterator[tuple[str, Any]]:
+    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+    for step, following in zip_longest(steps, steps[1:]):
+        if following != ("STORE_NAME", "__firstlineno__"):  # a class notes its own line
+            yield step
 
 
 def _contents(container: Any) -> Iterable[Any]:

@@ -4,10 +4,12 @@ import io
 import marshal
 import pickle
 import sys
-from collections.abc import Callable
+from annotationlib import Format, get_annotations
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from types import CodeType, ModuleType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeAliasType, TypeVar
 
 import cloudpickle
 
@@ -30,19 +32,47 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return ModuleType, (thing.__name__,), contents
         if isinstance(thing, CACHED_FUNCTION) and not _can_be_imported(thing):
             return _cached, (thing.__wrapped__, thing.cache_parameters())
+        if isinstance(thing, TypeAliasType) and not _can_be_imported(thing):
+            return _alias, (thing.evaluate_value,)
+        if isinstance(thing, TypeVar) and not _can_be_imported(thing):
+            return TypeVar, (thing.__name__,)  # its bound is only for a type checker
+        if isinstance(thing, FunctionType):
+            with _readable_annotations(thing):
+                return super().reducer_override(thing)
         return super().reducer_override(thing)
+
+
+@contextmanager
+def _readable_annotations(function: FunctionType) -> Iterator[None]:
+    """cloudpickle reads them, though they may name what only a type checker sees."""
+    try:
+        get_annotations(function)
+    except Exception:
+        annotate = function.__annotate__
+        function.__annotations__ = get_annotations(function, format=Format.STRING)
+        try:
+            yield
+        finally:
+            function.__annotate__ = annotate
+    else:
+        yield
+
+
+def _alias(evaluate: Callable[[Format], Any]) -> Any:
+    type Alias[*Arguments] = evaluate(Format.VALUE)  # type: ignore[valid-type]
+    return Alias
 
 
 def _cached(function: Callable[..., Any], parameters: Any) -> Any:
     return lru_cache(**parameters)(function)
 
 
-def _can_be_imported(function: Any) -> bool:
-    """By a worker. cloudpickle takes this for granted of a function with a cache."""
-    module = sys.modules.get(function.__module__)
+def _can_be_imported(thing: Any) -> bool:
+    """By a worker. cloudpickle takes this for granted of an alias, and of a cached function."""
+    module = sys.modules.get(thing.__module__)
     if module is None or module.__name__ == "__main__" or _travels(module):
         return False
-    return any(value is function for value in vars(module).values())
+    return any(value is thing for value in vars(module).values())
 
 
 def _travels(module: ModuleType) -> bool:

@@ -38,7 +38,8 @@ from rayagents.common import sources
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
-_ADDED_ON_DEMAND = ("__annotations__", "__slotnames__")
+_ANNOTATIONS = ("__annotations__", "__annotate_func__", "__annotations_cache__")
+_ADDED_ON_DEMAND = ("__slotnames__",)
 
 
 class Fingerprint:
@@ -108,7 +109,7 @@ class Fingerprint:
             if isinstance(value, FunctionType) and "<locals>" in value.__qualname__:
                 yield enclosed(value)  # what a library's factory was given
         elif isinstance(value, type):
-            members, ignored = vars(value).items(), _NOT_BEHAVIOUR + _ADDED_ON_DEMAND
+            members, ignored = vars(value).items(), _NOT_BEHAVIOUR + _ANNOTATIONS + _ADDED_ON_DEMAND
             yield value.__bases__, {k: v for k, v in members if k not in ignored}
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)

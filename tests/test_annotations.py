@@ -13,7 +13,7 @@ from rayagents.catalogue.lookup import find_protocol
 from rayagents.catalogue.pickling import pickled
 
 HEAD = """
-import dataclasses, functools, typing
+import abc, dataclasses, functools, typing
 import numba
 from rayagents.toolkit import Steps, commit, policy
 if typing.TYPE_CHECKING:
@@ -41,6 +41,33 @@ PROTOCOLS = {
     "class inside": "def mine(arms):\n    class C:\n        arm: int = §\n    yield commit(C.arm)",
     "generic": committing("class C[T]:\n    def f[U: Unknown](self, x: U): return §", "C().f(0)"),
     "alias": committing("type Arm = typing.Literal[§]", "typing.get_args(Arm.__value__)[0]"),
+    "class's annotations": committing(
+        "class C:\n    a: typing.Literal[§]", "typing.get_args(C.__annotations__['a'])[0]"
+    ),
+    "helper's annotations": committing("def f(x: §): pass", "f.__annotations__['x']"),
+    "dataclass of itself": committing(
+        "@dataclasses.dataclass\nclass C(abc.ABC):\n    arm: int = §\n    parent: C | None = None",
+        "C().arm",
+    ),
+    "named tuple of itself": committing(
+        "class C(typing.NamedTuple):\n    arm: int = §\n    parent: C | None = None", "C().arm"
+    ),
+    "variables": committing(
+        "def f[**P, *Ts](g: typing.Callable[P, int], *a: P.args, **k: P.kwargs) -> tuple[*Ts]:\n"
+        "    return §",
+        "f(0)",
+    ),
+    "default type": committing("class C[T, U = int]:\n    arm = §", "C[int]().arm"),
+    "new type": committing("Arm = typing.NewType('Arm', int)", "Arm(§)"),
+    "alias's name": committing("type A§ = int\nB = A§", "int(B.__name__[1])"),
+    "alias in a class": committing("class C(abc.ABC):\n    type A = int\n    arm = §", "C.arm"),
+    "global in a class inside": committing(
+        "ARM = §\ndef f():\n    class C:\n        arm = ARM\n    return C.arm", "f()"
+    ),
+    "partial method": committing(
+        "class C:\n    def f(self, arm): return arm\n    g = functools.partialmethod(f, §)",
+        "C().g()",
+    ),
     "alias of itself": committing(
         "type Tree[T] = list[Tree[T] | Unknown]\ndef f(x: Tree[int]): return §", "f([])"
     ),
@@ -92,3 +119,17 @@ def test_an_options_choices_are_checked_through_aliases_and_beside_unknown_names
     assert rayagents.play(f"{tmp_path}/mine.py:mine:way=Y", **ALONE)["agents"][0]["arm"] == 1
     with pytest.raises(BadInput, match="Choose from: x, y"):
         find_protocol(f"{tmp_path}/mine.py:mine:way=z")
+
+
+def test_an_annotation_that_has_no_meaning_is_named_in_a_protocol_and_passed_over_in_a_helper():
+    helper = "def f(x: 'int' | None): return 1"
+    assert pickled(find_protocol(in_a_notebook(committing(helper, "f(0)"))["mine"]))
+    with pytest.raises(BadInput, match="annotations at <string>, line 7: unsupported operand"):
+        find_protocol(in_a_notebook("def mine(arms: 'int' | None): yield")["mine"])
+
+
+@pytest.mark.parametrize("line", ["type A = int", "text = t'{me.arm}'"])
+def test_syntax_that_numba_does_not_know_is_the_steps_fault(line):
+    scope = in_a_notebook(f"@policy()\ndef mine(me, arms, rng):\n    {line}\n    return 0")
+    with pytest.raises(rayagents.ProtocolError, match=r"line 7.*does not compile"):
+        rayagents.play(scope["mine"], **ALONE)

@@ -10,7 +10,7 @@ from rayagents import Failure, ProtocolError
 from rayagents.catalogue.lookup import find_protocol
 
 HEAD = """
-import collections, dataclasses, enum, functools, os, threading, types, typing
+import collections, dataclasses, enum, functools, itertools, os, threading, types, typing
 import numba, numpy, pandas
 from rayagents import toolkit
 """
@@ -70,6 +70,11 @@ CELLS = {
         "KEY = 'ARM'; os.environ.pop(KEY, 0); os.environ.update([(KEY, '')] * §)",
         "int(KEY in os.environ)",
     ),
+    "listed variable": (
+        "os.environ['ARM'] = '§'",
+        "sum(int(os.environ[key]) for key in ('ARM', 'ARM')) // 2",
+    ),
+    "iterator": ("arm = itertools.repeat(§)", "next(arm)"),
     "variable that it sets": ("def f():\n    os.environ['ARM'] = '§'\n    return §", "f()"),
     "long chain of helpers": (
         "def f0(): return §\n" + "".join(f"def f{n + 1}(): return f{n}()\n" for n in range(400)),
@@ -113,6 +118,46 @@ def test_a_protocol_that_is_named_after_one_of_ours_is_still_versioned_by_its_ow
         return find_protocol(mine).version
 
     assert version(0) != version(1)
+
+
+def version_of(body):
+    exec(f"def mine(arms, rng):\n{body}\n    yield", scope := {"__name__": "__main__"})
+    return find_protocol(scope["mine"]).version
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "    if arms:\n        print(arms,§ rng,§ arms)\n    else:\n        print()",
+        "    print([a§ for a in range(arms)§ if a§ > rng])",
+        "    (a,§ b) = divmod(arms,§ rng)",
+        "    try:\n        print(arms,§ rng)\n    except KeyError:\n        pass",
+    ],
+)
+def test_wrapping_a_line_keeps_the_version(body):
+    assert version_of(body.replace("§", "")) == version_of(body.replace("§", "\n"))
+
+
+def test_the_docstring_of_a_class_inside_a_function_does_not_count():
+    versions = {version_of(f"    class C:\n        {text}") for text in ("'a'", "'b'", "pass")}
+    assert len(versions) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "    if arms:\n        print(1)\n§    print(2)",
+        "    while rng:\n        for a in arms:\n            print(1)\n§        print(2)",
+    ],
+)
+def test_moving_a_line_into_a_block_changes_the_version(body):
+    assert version_of(body.replace("§", "")) != version_of(body.replace("§", "    "))
+
+
+def test_moving_a_line_under_a_handler_changes_the_version():
+    handled = "        print(2)\n    except KeyError:\n        pass"
+    inside, outside = "    try:\n        print(1)\n", "    print(1)\n    try:\n"
+    assert version_of(inside + handled) != version_of(outside + handled)
 
 
 def test_versions_are_the_same_in_every_process():

@@ -75,6 +75,9 @@ class CompiledStep:
             lines = [line.strip() for line in text.split("File ")[0].splitlines()]
             reason = textwrap.shorten(" ".join(lines[1:]), 110, placeholder="…")
             raise self._fault(f"does not compile: {reason} ({HINT})", error) from None
+        except Exception as error:  # syntax that Numba does not know
+            reason = textwrap.shorten(unstyle(str(error)), 110, placeholder="…")
+            raise self._fault(f"does not compile: {reason}") from None
         self.function.disable_compile()
         self.just_recorded = self._recorded[: len(self.metric_names)]
         """By `metric_names`, what the step has recorded since this was last cleared to NaN."""

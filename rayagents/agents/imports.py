@@ -24,6 +24,7 @@ KNOWN_BY_RELEASE = ("numba", "numpy", "ray", "scipy")
 """Libraries that are large, and that nobody edits in place."""
 REPLACED_BY_RAY = ("colorama", "psutil")
 """Its workers import its own copies of these, so they cannot be held to the driver's."""
+_LOADS_IN_A_CLASS = ("LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 
 
 class Imports(NamedTuple):
@@ -90,9 +91,17 @@ def is_ours(module: str | None) -> bool:
 
 def referenced(function: FunctionType) -> dict[str, Any]:
     """The global and enclosing values that a function, or one nested in it, refers to."""
-    code, scope = function.__code__, function.__globals__
-    names = (step.argval for step in instructions(code) if step.opname == "LOAD_GLOBAL")
-    return {name: scope[name] for name in names if name in scope} | enclosed(function)
+    return globals_read(function) | enclosed(function)
+
+
+def globals_read(function: FunctionType) -> dict[str, Any]:
+    found, scope = {}, function.__globals__
+    for step in instructions(function.__code__):
+        # The body of every class reads its module's name, which decides nothing.
+        in_class = step.opname in _LOADS_IN_A_CLASS and step.argval != "__name__"
+        if (in_class or step.opname == "LOAD_GLOBAL") and step.argval in scope:
+            found[step.argval] = scope[step.argval]
+    return found
 
 
 def enclosed(function: FunctionType) -> dict[str, Any]:
@@ -112,12 +121,12 @@ def environment_read(function: FunctionType) -> dict[str, str | None]:
     for step, following in pairwise(steps):
         if step.opname == "LOAD_CONST" and following.opname != "STORE_SUBSCR":
             texts.append(step.argval)
+    texts += [text for group in texts if type(group) in (tuple, list) for text in group]
     return {text: os.getenv(text) for text in texts if type(text) is str and text.isidentifier()}
 
 
 def attributes_used(code: CodeType) -> set[str]:
-    operations = ("LOAD_ATTR", "LOAD_METHOD")
-    return {step.argval for step in instructions(code) if step.opname in operations}
+    return {step.argval for step in instructions(code) if step.opname == "LOAD_ATTR"}
 
 
 def instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from click import unstyle
 
-from rayagents.agents.parameters import kind_of, parameters_of
+from rayagents.agents.hints import kind_of, parameters_of
 from rayagents.agents.runner import Entry, Fault, Option, Runner, own_options
 from rayagents.agents.watchdog import Stuck, resume, start_watchdog, stuck_for
 from rayagents.common.sources import PACKAGE

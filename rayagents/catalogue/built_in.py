@@ -8,7 +8,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from rayagents.agents.parameters import parameters_of
+from rayagents.agents.hints import parameters_of
 from rayagents.agents.runner import GIVEN
 from rayagents.catalogue.protocol import runner_for
 from rayagents.common import sources

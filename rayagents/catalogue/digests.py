@@ -1,15 +1,18 @@
 """Hashing a value in memory by all that it holds, in a time that follows its size."""
 
-import dis
+import gc
 import hashlib
+from annotationlib import ForwardRef
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, MappingView
 from contextlib import suppress
-from itertools import zip_longest
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple, TypeAliasType
 
 import numpy as np
+
+from rayagents.agents.hints import value_of
+from rayagents.catalogue.bytecode import behaviour
 
 Definition = FunctionType | type | ModuleType
 
@@ -59,10 +62,14 @@ def _state(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
         yield value.shape, str(value.dtype)
         yield value.tolist() if value.dtype.hasobject else value.tobytes()
     elif isinstance(value, CodeType):
-        yield from _steps(value)
+        yield from behaviour(value)
         yield value.co_varnames  # for the order of its parameters
     elif isinstance(value, TypeAliasType):
-        yield value.evaluate_value
+        yield value.__name__, value_of(value)
+    elif isinstance(value, ForwardRef):
+        yield value.__forward_arg__
+    elif type(value).__module__ == "itertools":  # these cannot be pickled
+        yield gc.get_referents(value), repr(value).partition(" at ")[0]
     elif isinstance(value, staticmethod | classmethod):
         yield value.__func__
     elif isinstance(value, property):
@@ -81,13 +88,6 @@ def _state(value: Any, is_users: Callable[[type], bool]) -> Iterator[Any]:
         with suppress(Exception):
             state = value.__reduce_ex__(2)
             yield [list(part) if isinstance(part, Iterator) else part for part in state]
-
-
-def _steps(code: CodeType) -> Iterator[tuple[str, Any]]:
-    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
-    for step, following in zip_longest(steps, steps[1:]):
-        if following != ("STORE_NAME", "__firstlineno__"):  # a class notes its own line
-            yield step
 
 
 def _contents(container: Any) -> Iterable[Any]:

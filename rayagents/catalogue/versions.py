@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from rayagents.agents.hints import annotation_texts
 from rayagents.agents.imports import (
     RANDOM_STREAMS,
     Imports,
@@ -38,7 +39,8 @@ from rayagents.common import sources
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
-_ANNOTATIONS = ("__annotations__", "__annotate_func__", "__annotations_cache__")
+_ANNOTATIONS = ("__annotate__", "__annotate_func__", "__annotations__", "__annotations_cache__")
+"""Which of these a class has depends on who has looked, so their text is hashed instead."""
 _ADDED_ON_DEMAND = ("__slotnames__",)
 
 
@@ -111,8 +113,10 @@ class Fingerprint:
         elif isinstance(value, type):
             members, ignored = vars(value).items(), _NOT_BEHAVIOUR + _ANNOTATIONS + _ADDED_ON_DEMAND
             yield value.__bases__, {k: v for k, v in members if k not in ignored}
+            yield annotation_texts(value)
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)
+            yield annotation_texts(value)
             yield from map(self._late_module, _imported_inside(value))
             yield (found := referenced(value))
             for module in found.values():

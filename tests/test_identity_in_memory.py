@@ -42,6 +42,8 @@ CELLS = {
         "c.arm",
     ),
     "enum": ("class E(enum.IntEnum):\n    A = 7\n    def arm(self): return §\ne = E.A", "e.arm()"),
+    "flags": ("class F(enum.Flag):\n    A = 2\n    B = 4 << §", "(F.A | F.B).value // 8"),
+    "interface": ("class P(typing.Protocol): pass\nclass C(P):\n    arm = §", "C().arm"),
     "dataclass": ("@dataclasses.dataclass\nclass C:\n    arm: int = §\nc = C()", "c.arm"),
     "data frame": ("t = pandas.DataFrame({'arm': [§], 'name': ['a']})", "t.arm[0]"),
     "distribution": ("import scipy.stats\nd = scipy.stats.norm(§)", "int(d.mean())"),

@@ -41,7 +41,7 @@ _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 _NOT_BEHAVIOUR = ("__doc__", "__firstlineno__", "__dataclass_fields__", "__module__")
 _ANNOTATIONS = ("__annotate__", "__annotate_func__", "__annotations__", "__annotations_cache__")
 """Which of these a class has depends on who has looked, so their text is hashed instead."""
-_ADDED_ON_DEMAND = ("__slotnames__",)
+_ADDED_ON_DEMAND = ("__slotnames__", "_value2member_map_")
 
 
 class Fingerprint:
@@ -112,7 +112,9 @@ class Fingerprint:
                 yield enclosed(value)  # what a library's factory was given
         elif isinstance(value, type):
             members, ignored = vars(value).items(), _NOT_BEHAVIOUR + _ANNOTATIONS + _ADDED_ON_DEMAND
-            yield value.__bases__, {k: v for k, v in members if k not in ignored}
+            # A `typing.Protocol` gives its subclass the plain `__init__` with its first instance.
+            kept = {k: v for k, v in members if k not in ignored and v is not object.__init__}
+            yield value.__bases__, kept
             yield annotation_texts(value)
         else:
             yield value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)

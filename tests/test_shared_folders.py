@@ -42,6 +42,15 @@ def test_shards_share_the_work_evenly_and_merge_into_one_sweep(cli, table, tmp_p
     assert "0 games to play" in cli(*SWEEP, "--shard=1/2", "--dry-run")[1]
 
 
+def test_a_shard_that_cannot_be_read_is_not_taken_for_an_empty_one(cli, tmp_path):
+    assert cli(*SWEEP, "--shard=1/2")[0] == 0
+    (shard := tmp_path / "results" / "shards" / "2-of-2").mkdir()
+    (shard / "games").symlink_to("games")  # unlike a lack of permission, this also stops root
+    status, out, err = cli("merge", "results")
+    assert (status, out) == (1, "")
+    assert "2-of-2/games" in err
+
+
 @pytest.mark.parametrize("shard", ["0/3", "4/3", "/3", "2"])
 def test_a_shard_that_cannot_be_is_refused(shard, cli):
     assert "I from 1 to N" in cli(*SWEEP, "--shard", shard)[2]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,7 +15,8 @@ def read_path(value: Any, what: str, kind: str = "folder") -> Path:
         raise BadInput(f"{what} must name a {kind}, not {value!r}.")
     try:
         path = Path(text).expanduser()
-        path.resolve().exists()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()
     except (OSError, RuntimeError) as error:  # an unknown ~user, a loop of links, a long name
         reason = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise BadInput(f"{what} cannot be {text}: {reason}.") from None

@@ -66,7 +66,7 @@ def read_part(path: Path, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
 
 def part_files(folder: Path) -> list[Path]:
     # Hidden files are not ours: macOS leaves `._NAME` beside every file that it copies.
-    return sorted((folder / "games").glob("[!._]*.parquet"))
+    return _listed(folder / "games", "[!._]*.parquet")
 
 
 def shard_folder(folder: Path, number: int, count: int) -> Path:
@@ -74,7 +74,15 @@ def shard_folder(folder: Path, number: int, count: int) -> Path:
 
 
 def shard_folders(folder: Path) -> list[Path]:
-    return sorted(folder.glob("shards/*-of-*"))
+    return _listed(folder / "shards", "*-of-*")
+
+
+def _listed(folder: Path, pattern: str) -> list[Path]:
+    """Not by `glob`, which takes a folder that it cannot read for an empty one."""
+    try:
+        return sorted(path for path in folder.iterdir() if path.match(pattern))
+    except FileNotFoundError, NotADirectoryError:
+        return []
 
 
 def _check_format(path: Path, version: bytes | None, columns: Sequence[str]) -> None:

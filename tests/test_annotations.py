@@ -133,3 +133,9 @@ def test_syntax_that_numba_does_not_know_is_the_steps_fault(line):
     scope = in_a_notebook(f"@policy()\ndef mine(me, arms, rng):\n    {line}\n    return 0")
     with pytest.raises(rayagents.ProtocolError, match=r"line 7.*does not compile"):
         rayagents.play(scope["mine"], **ALONE)
+
+
+def test_an_option_whose_alias_leads_back_to_itself_is_read_as_it_looks(tmp_path):
+    code = "type A = B\ntype B = A\ndef mine(arms, arm: A = 0):\n    yield commit(arm)"
+    (tmp_path / "mine.py").write_text(HEAD + code)
+    assert rayagents.play(f"{tmp_path}/mine.py:mine:arm=2", **ALONE)["agents"][0]["arm"] == 2

@@ -59,6 +59,8 @@ def kind_of(
 
 
 def _unaliased(hint: Any) -> Any:
-    while isinstance(hint, TypeAliasType):
+    seen = set()  # an alias may lead back to itself
+    while isinstance(hint, TypeAliasType) and hint not in seen:
+        seen.add(hint)
         hint = value_of(hint)
     return hint
